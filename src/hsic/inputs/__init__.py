@@ -1,0 +1,1 @@
+"""Users' containers and files, turned into checked variables."""

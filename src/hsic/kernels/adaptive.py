@@ -1,0 +1,205 @@
+"""The default kernel: a search over scales that does not depend on units.
+
+Each numeric column is first laid out on [0, 1]. Its kernels are Gaussians reflected at the ends of that interval.
+Cosines are the eigenfunctions of all of them, so every bandwidth is a reweighting of one small set of features.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hsic.inputs.levels import Levels, levels_of
+from hsic.inputs.variables import Variable
+from hsic.kernels.base import Bank, Features, Kernel, Pairwise
+from hsic.kernels.radial import Gaussian
+from hsic.kernels.simple import Delta
+from hsic.runtime.arrays import Array, spans
+from hsic.runtime.limits import require_choice
+from hsic.runtime.threads import parallel
+
+_VIEWS = {
+    "values": "its values",
+    "spread": "its distance from the centre",
+    "joint": "its columns jointly",
+    "columns": "its columns one at a time",
+    "column spread": "its columns' distances from their centres",
+}
+_RANK_SHARE = 0.25
+_SPECIALIST = 0.8
+"""The prior of a kernel that sees one kind of dependence only. It wins by far where it wins at all."""
+_MAX_LABELS = 64
+
+
+@dataclass(frozen=True)
+class Adaptive(Kernel):
+    """Search several scales and views of each variable, and test the strongest, allowing for the search.
+
+    The result does not depend on the units of any column. A categorical variable gets `Delta`.
+    """
+
+    def bank(self, x: Variable, width: int | None = None) -> Bank:
+        numeric = [column for column in x.numeric_columns() if _varies(column)]
+        labelled = [codes for codes in x.categories if _varies(codes)]
+        if len(numeric) + len(labelled) > 1:
+            return _vector_bank(numeric, labelled, width)
+        return column_bank(levels_of(numeric[0])) if numeric else Delta().bank(x)
+
+
+@dataclass(frozen=True)
+class Scale(Kernel):
+    """One of the kernels that `Adaptive` searches, as a result reports it. It can be passed back as `kernel`.
+
+    `width` is relative to the variable's range (to its typical distance, for the joint view). `bandwidth` is about
+    the same length in the data's units for one column, and in standard deviations of a column for several.
+    """
+
+    view: str
+    width: float
+    bandwidth: float
+
+    def __post_init__(self) -> None:
+        require_choice("view", self.view, _VIEWS)
+
+    def __str__(self) -> str:
+        return _VIEWS[self.view] + ("" if "spread" in self.view else f" at bandwidth {self.bandwidth:.3g}")
+
+    def bank(self, x: Variable, width: int | None = None) -> Bank:
+        bank = Adaptive().bank(x, width)
+        singles = (
+            part if isinstance(part, Pairwise) else replace(part, weights=part.weights[j : j + 1])
+            for part in bank.parts
+            for j in range(len(part))
+        )
+        for kernel, part in zip(bank.kernels, singles, strict=True):
+            if isinstance(kernel, Scale) and (kernel.view, kernel.width) == (self.view, self.width):
+                return replace(bank, kernels=(kernel,), parts=(part,), priors=np.ones(1))
+        raise ValueError(f"{self!r} is not among the scales that Adaptive() searches for {x.role}.")
+
+
+def _varies(column: Array) -> bool:
+    return bool((column[:8] != column[0]).any() or (column != column[0]).any())
+
+
+def positions(levels: Levels) -> tuple[Array, float]:
+    """Where each level lies on [0, 1], and the length in the data's units that the interval stands for.
+
+    Mostly the value, clipped so that outliers cannot squeeze the rest; partly the rank, so that crowded and clipped
+    values stay apart.
+    """
+    values, ends = levels.values / 8, levels.counts.cumsum()
+    tenth = ends[-1] // 10
+    low, high = values[ends.searchsorted([tenth, ends[-1] - 1 - tenth], side="right")]
+    if low == high:
+        low, high = values[len(values) // 10], values[-1 - len(values) // 10]
+    offsets = (values - low).clip(-0.75 * (high - low), 1.75 * (high - low))
+    span = offsets[-1] - offsets[0]
+    ranks = (ends - levels.counts / 2) * (_RANK_SHARE / ends[-1])
+    return ranks + (offsets - offsets[0]) / span * (1 - _RANK_SHARE), 8 * float(span)
+
+
+def cosines(position: Array, count: int) -> Iterator[Array]:
+    """cos(pi * j * position) for j from 1 to `count`, by Chebyshev's recurrence."""
+    previous: Any = 1
+    current = np.cos(np.pi * position)
+    twice = 2 * current
+    for _ in range(count):
+        yield current
+        previous, current = current, twice * current - previous
+
+
+def _damping(widths: Array, count: int) -> Array:
+    """The weights of the first `count` cosines in reflected Gaussians of these widths; the first weighs 1."""
+    return np.exp(-0.5 * (np.pi * widths[:, None]) ** 2 * (np.arange(1, count + 1) ** 2 - 1))
+
+
+def column_bank(levels: Levels) -> Bank:
+    """The search for one numeric column, given by its distinct values or its bins."""
+    n = int(levels.counts.sum())
+    position, span = positions(levels)
+    # Finer scales need more rows to show, and are cheap beside the rest once there are that many.
+    count = 20 if n < 300 else 32 if n < 3000 else 48
+    widths = 0.5 ** np.arange(1, 6 if n < 300 else 7)
+    features = np.empty((count + 1, len(position)))
+    for row, cosine in zip(features, cosines(position, count), strict=False):
+        row[:] = cosine
+    features[-1] = np.abs(position - levels.counts @ position / n)
+    weights = np.zeros((len(widths) + 1, count + 1))
+    weights[:-1, :-1] = _damping(widths, count)
+    weights[-1, -1] = 1
+    kernels = (*(Scale("values", width, width * span) for width in widths.tolist()), Scale("spread", 1.0, span))
+    # A narrow kernel's null has a lighter tail, so the same score is worth a little more.
+    priors = np.append((2 * widths) ** -0.025, _SPECIALIST)
+    return Bank(kernels, (Features(features.T, weights),), priors, levels.counts, levels.codes)
+
+
+def _vector_bank(numeric: list[Array], labelled: list[Array], width: int | None) -> Bank:
+    """Gaussians on all columns jointly, for interactions; sums over columns, which many columns do not dilute."""
+    dtype = np.float64 if width is None else np.float32
+    n, columns = len([*numeric, *labelled][0]), len(numeric) + len(labelled)
+    groups = [_common_labels(codes) for codes in labelled]
+    starts = np.cumsum([len(numeric)] + [int(codes.max()) + 1 for codes in groups])
+    points = np.zeros((n, starts[-1]), dtype, order="F")
+
+    def lay_out(j: int) -> tuple[float, float]:
+        levels = levels_of(numeric[j])
+        position = positions(levels)[0]
+        mean = levels.counts @ position / n
+        deviation = np.sqrt(levels.counts @ (position - mean) ** 2 / n)
+        points[:, j] = ((position - mean) / deviation)[levels.codes]
+        return mean, deviation
+
+    moments = parallel(lay_out, range(len(numeric)), seconds=4e-8 * n * len(numeric) - 0.02, step="Ranking")
+    for start, codes in zip(starts, groups, strict=False):
+        points[np.arange(n), start + codes] = 1
+
+    typical = (2 * columns - 4 / 3) ** 0.5  # the median distance between standard normal rows
+    widths = [2, 1 / 2, 1 / 4] + [1 / 8] * (columns <= 3 and n >= 300)
+    kernels = [Scale("joint", float(w), w * typical) for w in widths]
+    parts: list[Pairwise | Features] = [Gaussian().on(points, 1 / kernel.bandwidth) for kernel in kernels]
+    parts.append(_column_sums(points, np.array(moments, dtype).reshape(-1, 2), width))
+    kernels += [Scale("columns", 1 / 2, 2.0), Scale("columns", 1 / 8, 0.5)]
+    kernels += [Scale("column spread", 1 / 4, 1.0), Scale("spread", 1.0, typical)]
+    priors = [1.06] * len(widths) + [1.03, _SPECIALIST * 1.06, _SPECIALIST * 1.03, _SPECIALIST**2]
+    return Bank(tuple(kernels), tuple(parts), np.array(priors))
+
+
+def _common_labels(codes: Array) -> Array:
+    """Codes by falling frequency; labels past the most common ones share codes."""
+    return (-np.bincount(codes)).argsort(kind="stable").argsort()[codes] % _MAX_LABELS
+
+
+def _column_sums(points: Array, moments: Array, width: int | None) -> Features:
+    """Six cosines of each numeric column, the indicators of categories, and the distance from the centre."""
+    n, numeric = len(points), len(moments)
+    full = [points.shape[1], *[numeric] * 5]
+    sizes, room = [], sum(full) if width is None else width // 2
+    for j, size in enumerate(full):
+        sizes.append(size if sum(full[j:]) <= room else min(size, max(room * 2 // 3, 1)))
+        room -= sizes[-1]
+    edges = np.cumsum([0, *sizes])
+    # Where there is no room for every column, several share one feature, with signs that keep their sum unbiased.
+    signs = np.random.default_rng(0).choice([-1, 1], points.shape[1])
+    folds = [
+        None if size == whole else (signs[:whole, None] * (np.arange(whole)[:, None] % size == np.arange(size)))
+        for size, whole in zip(sizes, full, strict=True)
+    ]
+    features = np.empty((n, edges[-1] + 1), points.dtype)
+
+    def fill(rows: slice) -> None:
+        standard = points[rows, :numeric]
+        for j, block in enumerate(cosines(standard * moments[:, 1] + moments[:, 0], len(full))):
+            block = np.hstack([block, points[rows, numeric:]]) if j == 0 else block
+            fold = folds[j]
+            features[rows, edges[j] : edges[j + 1]] = block if fold is None else block @ fold.astype(block.dtype)
+        features[rows, -1] = np.sqrt((standard * standard).sum(axis=1))
+
+    parallel(fill, spans(n, 2**17 // points.shape[1]), seconds=2e-8 * points.size, step="Features")
+    harmonics = _damping(np.array([1 / 2, 1 / 8, 1 / 4]), len(full))
+    harmonics[2, ::2] = 0
+    harmonics[harmonics < 1e-3] = 0
+    weights = np.zeros((4, features.shape[1]))
+    weights[:3, :-1] = np.repeat(harmonics, sizes, axis=1)
+    weights[3, -1] = 1
+    return Features(features, weights, sketched=sizes != full)

@@ -1,0 +1,119 @@
+"""Kernels that fall with the Euclidean distance, at a rate set by a bandwidth."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from hsic.inputs.variables import Variable
+from hsic.kernels.base import FixedKernel, Pairwise
+from hsic.kernels.distances import centred, distances, squared_distances
+from hsic.kernels.median import median_distance
+from hsic.runtime.arrays import Array, Tensor, namespace, to_numpy
+from hsic.runtime.limits import require_choice, require_positive
+
+
+@dataclass(frozen=True)
+class Radial(FixedKernel):
+    bandwidth: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.bandwidth is not None:
+            require_positive("bandwidth", self.bandwidth)
+            object.__setattr__(self, "bandwidth", float(self.bandwidth))
+
+    @property
+    def needs_fit(self) -> bool:
+        return self.bandwidth is None
+
+    def fitted(self, x: Variable) -> Self:
+        return replace(self, bandwidth=median_distance(to_numpy(x.numbers(self)))) if self.needs_fit else self
+
+    @abstractmethod
+    def less_one(self, a: Tensor, b: Tensor, rate: float = 1.0) -> Tensor:
+        """The similarity at bandwidth 1 / rate, less 1: all that a wide kernel sees is in that difference."""
+
+    @abstractmethod
+    def frequencies(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+        """Columns drawn from the Fourier transform of the kernel at bandwidth 1."""
+
+    def formula(self, a: Array, b: Array) -> Array:
+        points = self._in_bandwidths(np.concatenate([a, b], dtype=float))
+        return 1 + self.less_one(points[: len(a)], points[len(a) :])
+
+    def part(self, x: Variable) -> Pairwise:
+        return self.on(self._in_bandwidths(x.numbers(self)))
+
+    def on(self, points: Tensor, rate: float = 1.0) -> Pairwise:
+        """This kernel at bandwidth 1 / rate, on points that are already near the origin."""
+        return Pairwise(
+            points,
+            partial(self.less_one, rate=rate),
+            zero_diagonal=True,
+            smooth=isinstance(self, Gaussian),
+            frequencies=lambda rng, shape: rate * self.frequencies(rng, shape),
+        )
+
+    def _in_bandwidths(self, points: Tensor) -> Tensor:
+        assert self.bandwidth is not None
+        points, unit = centred(points)
+        # Beyond this the squares would overflow, and all distinct points are unrelated anyway.
+        points *= min(unit / self.bandwidth, 1e150)
+        return points
+
+
+@dataclass(frozen=True)
+class Gaussian(Radial):
+    """Similarity exp(-d**2 / (2 * bandwidth**2)) for points a distance d apart.
+
+    Left out, the bandwidth is the median of the variable's non-zero pair distances.
+    """
+
+    def less_one(self, a: Tensor, b: Tensor, rate: float = 1.0) -> Tensor:
+        exponents = squared_distances(a, b)
+        exponents *= -0.5 * rate * rate
+        return namespace(a).expm1(exponents)
+
+    def frequencies(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+        return rng.standard_normal(shape)
+
+
+@dataclass(frozen=True)
+class Laplace(Radial):
+    """Similarity exp(-d / bandwidth) for points a Euclidean distance d apart; the median bandwidth if left out."""
+
+    def less_one(self, a: Tensor, b: Tensor, rate: float = 1.0) -> Tensor:
+        return namespace(a).expm1(-rate * distances(a, b))
+
+    def frequencies(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+        return _student(rng, shape, 1)
+
+
+@dataclass(frozen=True)
+class Matern(Radial):
+    """The Matérn similarity with smoothness `nu`; the median bandwidth if left out.
+
+    With r = sqrt(2 * nu) * d / bandwidth it is exp(-r) for nu = 0.5, (1 + r) exp(-r) for 1.5 and
+    (1 + r + r**2 / 3) exp(-r) for 2.5.
+    """
+
+    nu: float = 1.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("nu", self.nu, (0.5, 1.5, 2.5))
+
+    def less_one(self, a: Tensor, b: Tensor, rate: float = 1.0) -> Tensor:
+        xp = namespace(a)
+        r = math.sqrt(2 * self.nu) * rate * distances(a, b)
+        return xp.expm1(xp.log1p(r * (self.nu > 1) + r * r * ((self.nu > 2) / 3)) - r)
+
+    def frequencies(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+        return _student(rng, shape, 2 * self.nu)
+
+
+def _student(rng: np.random.Generator, shape: tuple[int, int], freedom: float) -> Array:
+    return rng.standard_normal(shape) / np.sqrt(rng.chisquare(freedom, shape[1]) / freedom)

@@ -1,0 +1,81 @@
+"""Kernels with no bandwidth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsic.inputs.levels import row_codes
+from hsic.inputs.variables import Variable
+from hsic.kernels.base import Features, FixedKernel, Pairwise
+from hsic.kernels.distances import centred, distances
+from hsic.runtime.arrays import Array, Tensor, namespace, to_numpy
+from hsic.runtime.limits import require_count, require_positive
+
+
+@dataclass(frozen=True)
+class Linear(FixedKernel):
+    """Similarity a . b. HSIC is then the sum of the squared covariances between columns."""
+
+    def formula(self, a: Array, b: Array) -> Array:
+        return a.astype(float) @ b.astype(float).T
+
+    def part(self, x: Variable) -> Features:
+        points, unit = centred(x.numbers(self))
+        return Features(points, np.ones((1, points.shape[1])), unit * unit)
+
+
+@dataclass(frozen=True)
+class Polynomial(FixedKernel):
+    """Similarity (a . b + offset) ** degree."""
+
+    degree: int = 2
+    offset: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_count("degree", self.degree)
+        require_positive("offset", self.offset, or_zero=True)
+
+    def formula(self, a: Array, b: Array) -> Array:
+        return (Linear().formula(a, b) + self.offset) ** self.degree
+
+    def part(self, x: Variable) -> Pairwise:
+        points = x.numbers(self)
+        xp = namespace(points)
+        unit = max(float(to_numpy(xp.max(xp.abs(points)))), self.offset**0.5) or 1.0
+        offset = self.offset / unit / unit
+
+        def similarity(a: Tensor, b: Tensor) -> Tensor:
+            # Horner's rule without the constant offset ** degree, which would swamp small products.
+            products = a @ b.T
+            total = products
+            for power in range(1, self.degree):
+                total = total * (products + offset) + products * offset**power
+            return total
+
+        with np.errstate(over="ignore"):
+            return Pairwise(points / unit, similarity, float(np.float64(unit) ** (2 * self.degree)), smooth=True)
+
+
+@dataclass(frozen=True)
+class Distance(FixedKernel):
+    """Similarity |a| + |b| - |a - b|. HSIC is then squared distance covariance, and CKA squared distance correlation."""
+
+    def formula(self, a: Array, b: Array) -> Array:
+        a, b = a.astype(float), b.astype(float)
+        return np.linalg.norm(a, axis=1)[:, None] + np.linalg.norm(b, axis=1) - distances(a, b)
+
+    def part(self, x: Variable) -> Pairwise:
+        points, unit = centred(x.numbers(self))
+        return Pairwise(points, lambda a, b: -distances(a, b), unit, zero_diagonal=True)
+
+
+@dataclass(frozen=True)
+class Delta(FixedKernel):
+    """Similarity 1 for equal rows and 0 for others: the kernel for categories."""
+
+    def formula(self, a: Array, b: Array) -> Array:
+        return (a[:, None] == b).all(axis=2).astype(float)
+
+    def part(self, x: Variable) -> Pairwise:
+        codes = row_codes(to_numpy(x.values)).astype(float)[:, None]
+        return Pairwise(codes, lambda a, b: namespace(a).astype(a == b.T, a.dtype) - 1, zero_diagonal=True)

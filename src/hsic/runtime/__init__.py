@@ -1,0 +1,1 @@
+"""What every layer needs from the machine: arrays, threads, memory, randomness, progress and extras."""

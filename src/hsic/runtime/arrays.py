@@ -1,0 +1,35 @@
+"""Names for array types, and the few helpers that NumPy and other array libraries share."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Tensor: TypeAlias = Any
+"""An array of any library that follows the array API standard."""
+
+
+def namespace(array: Tensor) -> Any:
+    """The array API functions that go with `array`."""
+    if isinstance(array, np.ndarray | np.generic):
+        return np
+    from array_api_compat import array_namespace
+
+    return array_namespace(array)
+
+
+def to_numpy(array: Tensor) -> Array:
+    """The values of `array` on the host, outside any gradient graph."""
+    if hasattr(array, "detach"):
+        array = array.detach().cpu()
+        # NumPy has no bfloat16.
+        return (array.float() if array.is_floating_point() and array.element_size() < 4 else array).numpy()
+    return np.asarray(array)
+
+
+def spans(total: int, step: int, start: int = 0) -> list[slice]:
+    """Slices of nearly equal length, none longer than `step`, that cover start..total."""
+    count = -(-(total - start) // max(step, 1))
+    edges = [start + (total - start) * i // count for i in range(count + 1)] if count > 0 else []
+    return [slice(edges[i], edges[i + 1]) for i in range(count)]

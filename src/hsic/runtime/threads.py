@@ -1,0 +1,101 @@
+"""Parallel work on our own threads, with BLAS held to one.
+
+BLAS threads spin while they wait for each other, which is ruinous when the cores are shared, and they do nothing
+for gathers and FFTs. The number of threads is the one that BLAS was given, so OMP_NUM_THREADS, threadpoolctl and
+joblib's limits all apply.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy  # noqa: F401  (loads the BLAS that the controller must find)
+from threadpoolctl import ThreadpoolController
+
+from hsic.runtime.progress import track
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_WORTH_THREADS = 2e-3
+"""Seconds of work below which starting threads costs more than it saves."""
+
+_lock = threading.Lock()
+_holders = 0
+_allowed: list[int] = []
+_local = threading.local()
+
+
+@cache
+def _blas() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+@contextmanager
+def own_threads() -> Iterator[None]:
+    """Hold BLAS to one thread until the last block, in any thread, has ended. Also a decorator."""
+    global _holders, _allowed
+    with _lock:
+        if _holders == 0:
+            _allowed = [library.num_threads for library in _blas()]
+            for library in _blas():
+                library.set_num_threads(1)
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if _holders == 0:
+                for library, count in zip(_blas(), _allowed, strict=True):
+                    library.set_num_threads(count)
+
+
+def workers() -> int:
+    """How many threads the caller may use; one inside a parallel task."""
+    if getattr(_local, "busy", False):
+        return 1
+    return min(_allowed, default=os.cpu_count() or 1)
+
+
+def _enter_worker() -> None:
+    _local.busy = True
+
+
+def stream(task: Callable[[T], R], items: Sequence[T], *, seconds: float, step: str = "Working") -> Iterator[R]:
+    """Yield task(item) in order, holding few results at a time. `seconds` is a rough cost of all the tasks.
+
+    Callers split their work without regard to the thread count, so that results do not depend on it.
+    """
+    if len(items) == 1 or seconds < _WORTH_THREADS:
+        return map(task, items)
+    return track(_pooled(task, items), step, len(items))
+
+
+def _pooled(task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    with own_threads():
+        count = min(workers(), len(items))
+        if count <= 1:
+            yield from map(task, items)
+            return
+        pool = ThreadPoolExecutor(count, initializer=_enter_worker)
+        try:
+            pending: deque[Future[R]] = deque()
+            for item in items:
+                pending.append(pool.submit(task, item))
+                if len(pending) > 2 * count:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def parallel(task: Callable[[T], R], items: Sequence[T], *, seconds: float, step: str = "Working") -> list[R]:
+    """The results of `stream`, all at once."""
+    return list(stream(task, items, seconds=seconds, step=step))
