@@ -16,10 +16,10 @@ from hsic.runtime.arrays import Array, spans
 # Pairs of (tilt of the hyperbola, step), tried in turn. Nearly every integral ends with the first. Terms with many
 # degrees of freedom act as a shift of q, which can call for the opposite tilt or a straighter path.
 _PATHS = [
-    (sign * 0.5 / 2**level, 0.1 / 2**finer) for level in range(6) for finer in (level, level + 1) for sign in (1, -1)
+    (sign * 0.4 / 2**level, 0.06 / 2**finer) for level in range(6) for finer in (level, level + 1) for sign in (1, -1)
 ]
-# Halving the step about squares the error, so this much agreement with twice the step leaves far less.
-_AGREEMENT = 1e-5
+# The difference from twice the step measures the error of the coarser sum; that of the finer one is far less.
+_AGREEMENT = 1e-8
 _LOG_NEGLIGIBLE = -31.0
 _LAST_NODE = 700.0  # cosh overflows soon after
 _HUGE = 1e50
@@ -181,7 +181,7 @@ def _trapezoid(q: Array, slopes: Array, shapes: Array, tilt: float, step: float)
     rows, start, last = np.arange(q.size), 1, 2 * int(_LAST_NODE / step / 2)
     while rows.size and start < last:
         # Few rows are bound by the cost of a call and many by arithmetic, which short runs of nodes save.
-        count = 2 * min(max(_BLOCK // 8 // slopes.size, 6), 32 + start // 2, (last - start + 1) // 2)
+        count = 2 * min(max(_BLOCK // 8 // slopes.size, 6), 48 + start // 2, (last - start + 1) // 2)
         t = step * np.arange(start, start + count)[:, None]
         sinh, cosh = np.sinh(t), np.cosh(t)
         x = tilt * (cosh - 1)
