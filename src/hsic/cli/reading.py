@@ -1,0 +1,83 @@
+"""The flags for reading a file, which every command shares."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+if TYPE_CHECKING:
+    from hsic.inputs.files import ReadOptions, Table
+
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
+_MOST_LINES = 10**6
+
+
+@Parameter(name="*", group=Group("Reading the file"), negative="", show_default=False)
+@dataclass(frozen=True, kw_only=True)
+class ReadFlags:
+    """How to read the file. Declare it in a command as `reading: ReadFlags | None = None`.
+
+    Parameters
+    ----------
+    delimiter
+        The character between fields, or "tab" or "space". Detected by default.
+    decimal
+        The decimal mark. Detected by default.
+    header
+        The line with the column names, or 0 if there is none. Detected by default.
+    skip_lines
+        Lines to leave out, counted from 1, such as 2 or 126-127,171.
+    sheet
+        The name or number of the workbook's sheet.
+    missing
+        Another mark for a missing value, such as -999. Repeat for more.
+    not_missing
+        A usual mark for a missing value, such as NA, that is a label here. Repeat for more.
+    category
+        A column that holds labels, whatever they look like. Repeat for more.
+    date_order
+        Whether 01/02/2024 has the day or the month first.
+    encoding
+        The encoding of a file that is not UTF-8, UTF-16 or Windows-1252.
+    """
+
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header: int | None = None
+    skip_lines: tuple[str, ...] = ()
+    sheet: str | None = None
+    missing: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
+    not_missing: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
+    category: tuple[str, ...] = ()
+    date_order: Literal["dmy", "mdy"] | None = None
+    encoding: str | None = None
+
+    def options(self) -> "ReadOptions":
+        from hsic.inputs.files import ReadOptions
+
+        lines = [line for text in self.skip_lines for part in text.split(",") for line in _lines(part)]
+        delimiter = _DELIMITERS.get(self.delimiter or "", self.delimiter)
+        return ReadOptions(**asdict(self) | {"delimiter": delimiter, "skip_lines": lines})
+
+
+def _lines(text: str) -> range:
+    match = re.fullmatch(r"(\d+)(?:-(\d+))?", text.strip())
+    lines = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+    if not lines or lines[_MOST_LINES:]:
+        raise ValueError(
+            f"--skip-lines takes lines and ranges of up to {_MOST_LINES:,}, such as 2,10-12, not {text!r}."
+        )
+    return lines
+
+
+def load(file: str | Path, columns: Sequence[str] | None = None, flags: ReadFlags | None = None) -> "Table":
+    """Read `file`, or standard input for "-", and say on standard error what was read."""
+    from hsic.inputs.files import read_table
+
+    table = read_table(str(file), columns, (flags or ReadFlags()).options())
+    print(table.description, *table.notes, sep="\n", file=sys.stderr)
+    return table

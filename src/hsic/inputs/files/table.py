@@ -1,0 +1,114 @@
+"""Named columns, and finding them by the names that people type."""
+
+import difflib
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+from hsic.inputs.columns import Block
+
+Kind: TypeAlias = Literal["number", "category", "date", "boolean"]
+
+
+@dataclass(frozen=True)
+class Column:
+    block: Block
+    kind: Kind
+    labels: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table(Mapping[str, Block]):
+    """Columns by name. `description` says what was read, and `notes` what was left out or changed."""
+
+    columns: Mapping[str, Column]
+    n: int
+    description: str = ""
+    notes: tuple[str, ...] = ()
+
+    def __getitem__(self, name: str) -> Block:
+        try:
+            return self._column(name).block
+        except ValueError as error:
+            raise KeyError(str(error)) from None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def __repr__(self) -> str:
+        return f"<Table of {counted(self.n, 'row')}: {listed(self.columns)}>"
+
+    def select(self, names: Iterable[str]) -> "Table":
+        """The named columns, in that order, to pass as one variable."""
+        return replace(self, columns={name: self.columns[name] for name in find_all(names, self.columns)})
+
+    def kind(self, name: str) -> Kind:
+        return self._column(name).kind
+
+    def labels(self, name: str) -> tuple[str, ...] | None:
+        """The labels of a category in the order of their codes, or None for other kinds."""
+        return self._column(name).labels
+
+    def _column(self, name: str) -> Column:
+        return self.columns[find(name, self.columns)]
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """Names without padding. Blank and repeated ones are told apart by their position."""
+    names = [" ".join(unicodedata.normalize("NFC", name).split()) or f"column{i}" for i, name in enumerate(header, 1)]
+    while len(counts := Counter(names)) < len(names):
+        names = [f"{name} (column {i})" if counts[name] > 1 else name for i, name in enumerate(names, 1)]
+    return names
+
+
+def find(name: str, names: Collection[str]) -> str:
+    """The one of `names` that `name` means. Case and spacing count only where they tell two columns apart."""
+    if name in names:
+        return name
+    key = _key(str(name))
+    matches = [other for other in names if _key(other) == key]
+    if len(matches) == 1:
+        return matches[0]
+    if matches := matches or [other for other in names if _key(other).startswith(f"{key} (column ")]:
+        raise ValueError(f"Several columns are named {name!r}. Choose one of {listed(matches)}.")
+    keys = {_key(other): other for other in names}
+    nearest = difflib.get_close_matches(key, keys) or [other for other in keys if key in other]
+    hint = f"Did you mean {listed([keys[k] for k in nearest])}?" if nearest else f"The columns are {listed(names)}."
+    raise ValueError(f"There is no column {name!r}. {hint}")
+
+
+def find_all(wanted: Iterable[str], names: Collection[str]) -> list[str]:
+    return list(dict.fromkeys(find(name, names) for name in ([wanted] if isinstance(wanted, str) else wanted)))
+
+
+def choose(
+    names: Sequence[str], wanted: Iterable[str] | None, row_names: bool, unused: Collection[str]
+) -> tuple[dict[str, int], list[str]]:
+    """The position of each column to read, and notes. Row names and `unused` columns are read only if `wanted`."""
+    positions = {name: i for i, name in enumerate(names)}
+    if wanted is not None:
+        chosen, notes = find_all(wanted, positions), []
+    else:
+        chosen = [name for name in names[row_names:] if name not in unused]
+        notes = [f"Left out the row names; they can be read as {names[0]!r}."] if row_names else []
+    if not chosen:
+        raise ValueError("there are no columns to read.")
+    return {name: positions[name] for name in chosen}, notes
+
+
+def _key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def listed(names: Collection[str], most: int = 12) -> str:
+    return ", ".join(map(repr, list(names)[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
