@@ -40,11 +40,13 @@ def row_codes(rows: Array) -> Array:
     return codes
 
 
-def canonical_order(rows: Array) -> Array:
-    """An order of the rows that follows from their values, spread along one fixed oblique direction."""
+def projection(rows: Array) -> Array:
+    """The rows along one fixed oblique direction: a key to sort them by that follows from their values alone."""
+    if rows.shape[1] == 1:
+        return rows[:, 0]
     direction = np.random.default_rng(0).standard_normal(rows.shape[1])
     # A BLAS product would round equal rows differently according to their position.
-    return np.einsum("ij,j->i", rows, direction.astype(rows.dtype)).argsort()
+    return np.einsum("ij,j->i", rows, direction)
 
 
 def quantile_ranks(n: int, bins: int) -> Array:

@@ -115,7 +115,9 @@ def as_sample(data: Mapping[str, Any], nan_policy: NanPolicy = "raise", *, min_r
     first = next(iter(data))
     for role, variable in sample.variables.items():
         if variable.n != sample.n:
-            raise ValueError(f"{first} has {sample.n} rows and {role} has {variable.n}. They must be paired row by row.")
+            raise ValueError(
+                f"{first} has {sample.n} rows and {role} has {variable.n}. They must be paired row by row."
+            )
     _require_one_index(data)
     sample = _complete_rows(sample, nan_policy)
     if sample.n < min_rows:

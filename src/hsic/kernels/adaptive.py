@@ -202,4 +202,4 @@ def _column_sums(points: Array, moments: Array, width: int | None) -> Features:
     weights = np.zeros((4, features.shape[1]))
     weights[:3, :-1] = np.repeat(harmonics, sizes, axis=1)
     weights[3, -1] = 1
-    return Features(features, weights, sketched=sizes != full)
+    return Features(features, weights)

@@ -15,12 +15,11 @@ from hsic.runtime.arrays import Array, Tensor
 class Pairwise:
     """One kernel as a formula on pairs of points, rescaled so that it is safe to evaluate.
 
-    The true kernel is `scale * similarity`, plus terms in one argument alone, which centring removes.
+    It may differ from the true kernel by terms in one argument alone, which centring removes.
     """
 
     points: Tensor
     similarity: Callable[[Tensor, Tensor], Tensor]
-    scale: float = 1.0
     zero_diagonal: bool = False
     """Whether similarity(a, a) is always 0."""
     definite: bool = True
@@ -36,13 +35,10 @@ class Pairwise:
 
 @dataclass(frozen=True)
 class Features:
-    """Kernels that share explicit features: kernel j is scale * (values * weights[j]) @ values.T."""
+    """Kernels that share explicit features: kernel j is (values * weights[j]) @ values.T."""
 
     values: Tensor
     weights: Array
-    scale: float = 1.0
-    sketched: bool = False
-    """Whether features were folded together to save memory, which makes the kernels approximate."""
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -64,6 +60,8 @@ class Bank:
     """What each kernel's score is multiplied by in a search."""
     counts: Array | None = None
     codes: Array | None = None
+    scale: float = 1.0
+    """What the parts must be multiplied by to give the true kernel."""
 
     @property
     def n(self) -> int:
@@ -71,10 +69,6 @@ class Bank:
             return int(self.counts.sum())
         part = self.parts[0]
         return (part.points if isinstance(part, Pairwise) else part.values).shape[0]
-
-    @property
-    def scale(self) -> float:
-        return self.parts[0].scale
 
 
 class Kernel(ABC):
@@ -119,9 +113,10 @@ class FixedKernel(Kernel):
         """The kernel as its docstring defines it."""
 
     @abstractmethod
-    def part(self, x: Variable) -> Part:
-        """The fitted kernel on the rows of `x`, in a form that is safe to centre."""
+    def part(self, x: Variable) -> tuple[Part, float]:
+        """The fitted kernel on the rows of `x` in a form that is safe to centre, and the scale taken out of it."""
 
     def bank(self, x: Variable, width: int | None = None) -> Bank:
         fitted = self.fitted(x)
-        return Bank((fitted,), (fitted.part(x),))
+        part, scale = fitted.part(x)
+        return Bank((fitted,), (part,), scale=scale)

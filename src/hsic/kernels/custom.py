@@ -22,7 +22,7 @@ class Precomputed(FixedKernel):
     def formula(self, a: Array, b: Array) -> Array:
         return a.astype(float)
 
-    def part(self, x: Variable) -> Pairwise:
+    def part(self, x: Variable) -> tuple[Pairwise, float]:
         matrix = x.numbers(self)
         xp = namespace(matrix)
         if matrix.shape[0] != matrix.shape[1]:
@@ -38,7 +38,9 @@ class Precomputed(FixedKernel):
         def similarity(a: Tensor, b: Tensor) -> Tensor:
             return matrix[xp.astype(a, xp.int64), xp.astype(b[:, 0], xp.int64)] / unit
 
-        return Pairwise(xp.arange(x.n, dtype=matrix.dtype, device=matrix.device)[:, None], similarity, unit, definite=False)
+        return Pairwise(
+            xp.arange(x.n, dtype=matrix.dtype, device=matrix.device)[:, None], similarity, definite=False
+        ), unit
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,10 @@ class Custom(FixedKernel):
             raise ValueError(f"{self} returned a similarity that is NaN or infinite.")
         return matrix
 
-    def part(self, x: Variable) -> Pairwise:
+    def part(self, x: Variable) -> tuple[Pairwise, float]:
         some = to_numpy(self.formula(x.values[:32], x.values[:32]))
         _require_symmetric(some, some, np.abs(some).max(), str(self))
-        return Pairwise(x.values, self.formula, definite=False)
+        return Pairwise(x.values, self.formula, definite=False), 1.0
 
     def __str__(self) -> str:
         return getattr(self.function, "__name__", None) or repr(self.function)

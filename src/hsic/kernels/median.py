@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hsic.inputs.levels import canonical_order
+from hsic.inputs.levels import projection
 from hsic.kernels.distances import centred, squared_distances
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import parallel
@@ -27,7 +27,7 @@ def median_distance(points: Array) -> float:
 
 def spread_rows(points: Array, count: int) -> Array:
     """About `count` rows that stand for all of them, whatever their order. The two extremes are among them."""
-    return points[canonical_order(points)[np.linspace(0, len(points) - 1, count).astype(np.intp)]]
+    return points[projection(points).argsort()[np.linspace(0, len(points) - 1, count).astype(np.intp)]]
 
 
 def _median_on_line(column: Array) -> float:

@@ -44,8 +44,8 @@ class Radial(FixedKernel):
         points = self._in_bandwidths(np.concatenate([a, b], dtype=float))
         return 1 + self.less_one(points[: len(a)], points[len(a) :])
 
-    def part(self, x: Variable) -> Pairwise:
-        return self.on(self._in_bandwidths(x.numbers(self)))
+    def part(self, x: Variable) -> tuple[Pairwise, float]:
+        return self.on(self._in_bandwidths(x.numbers(self))), 1.0
 
     def on(self, points: Tensor, rate: float = 1.0) -> Pairwise:
         """This kernel at bandwidth 1 / rate, on points that are already near the origin."""

@@ -19,9 +19,9 @@ class Linear(FixedKernel):
     def formula(self, a: Array, b: Array) -> Array:
         return a.astype(float) @ b.astype(float).T
 
-    def part(self, x: Variable) -> Features:
+    def part(self, x: Variable) -> tuple[Features, float]:
         points, unit = centred(x.numbers(self))
-        return Features(points, np.ones((1, points.shape[1])), unit * unit)
+        return Features(points, np.ones((1, points.shape[1]))), unit * unit
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Polynomial(FixedKernel):
     def formula(self, a: Array, b: Array) -> Array:
         return (Linear().formula(a, b) + self.offset) ** self.degree
 
-    def part(self, x: Variable) -> Pairwise:
+    def part(self, x: Variable) -> tuple[Pairwise, float]:
         points = x.numbers(self)
         xp = namespace(points)
         unit = max(float(to_numpy(xp.max(xp.abs(points)))), self.offset**0.5) or 1.0
@@ -53,7 +53,7 @@ class Polynomial(FixedKernel):
             return total
 
         with np.errstate(over="ignore"):
-            return Pairwise(points / unit, similarity, float(np.float64(unit) ** (2 * self.degree)), smooth=True)
+            return Pairwise(points / unit, similarity, smooth=True), float(np.float64(unit) ** (2 * self.degree))
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,9 @@ class Distance(FixedKernel):
         a, b = a.astype(float), b.astype(float)
         return np.linalg.norm(a, axis=1)[:, None] + np.linalg.norm(b, axis=1) - distances(a, b)
 
-    def part(self, x: Variable) -> Pairwise:
+    def part(self, x: Variable) -> tuple[Pairwise, float]:
         points, unit = centred(x.numbers(self))
-        return Pairwise(points, lambda a, b: -distances(a, b), unit, zero_diagonal=True)
+        return Pairwise(points, lambda a, b: -distances(a, b), zero_diagonal=True), unit
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,6 @@ class Delta(FixedKernel):
     def formula(self, a: Array, b: Array) -> Array:
         return (a[:, None] == b).all(axis=2).astype(float)
 
-    def part(self, x: Variable) -> Pairwise:
+    def part(self, x: Variable) -> tuple[Pairwise, float]:
         codes = row_codes(to_numpy(x.values)).astype(float)[:, None]
-        return Pairwise(codes, lambda a, b: namespace(a).astype(a == b.T, a.dtype) - 1, zero_diagonal=True)
+        return Pairwise(codes, lambda a, b: namespace(a).astype(a == b.T, a.dtype) - 1, zero_diagonal=True), 1.0

@@ -10,5 +10,5 @@ def require_extra(module: str, extra: str) -> Any:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"This needs {module.partition('.')[0]}. Install it with: pip install \".[{extra}]\" (in the hsic folder)."
+            f'This needs {module.partition(".")[0]}. Install it with: pip install ".[{extra}]" (in the hsic folder).'
         ) from error

@@ -1,0 +1,102 @@
+"""Gram matrices evaluated in full, a tile at a time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from hsic.grams.factor import Factor
+from hsic.grams.gram import Gram, Representation
+from hsic.kernels.base import Bank, Features, Pairwise, Part
+from hsic.runtime.arrays import Array, Tensor, namespace, spans
+from hsic.runtime.threads import stream
+
+TILE = 192
+"""Rows in a tile. A tile and its temporaries should stay in the processor's cache."""
+
+
+def dot(a: Tensor, b: Tensor) -> Tensor:
+    return a @ b.T
+
+
+def pairwise(part: Part) -> Iterator[Pairwise]:
+    """Each kernel of `part` as a formula."""
+    if isinstance(part, Pairwise):
+        yield part
+        return
+    for weights in part.weights:
+        used = weights > 1e-17
+        yield Pairwise(part.values if (weights == 1).all() else part.values[:, used] * np.sqrt(weights[used]), dot)
+
+
+class Dense(Gram):
+    """U-centred tiles, computed when asked for. `DensePair` fills in the norms, and the matrices if it needs them."""
+
+    matrices: Array
+    """Kernels by n by n, in float32, each U-centred and in units of `unit`."""
+
+    def __init__(self, bank: Bank, representation: Representation | None = None) -> None:
+        self.kernels, self.priors, self.n, self.scale = bank.kernels, bank.priors, bank.n, bank.scale
+        self.representation = representation or Representation("dense")
+        self.formulas = [formula for part in bank.parts for formula in pairwise(part)]
+        if bank.codes is not None:
+            self.formulas = [replace(formula, points=formula.points[bank.codes]) for formula in self.formulas]
+        self.xp = xp = namespace(self.formulas[0].points)
+        n = self.n
+        self.panels = spans(n, TILE)
+        self.seconds = n * n * sum(2 + formula.points.shape[1] / 80 for formula in self.formulas) * 1e-9
+        sums, own = (xp.stack(arrays) for arrays in zip(*map(self._row_sums, self.formulas), strict=True))
+        total = xp.sum(sums, axis=1, keepdims=True)
+        self.effects = sums / (n - 2) - total / (2 * (n - 1) * (n - 2))
+        diagonals = own - 2 * (sums + own) / n + (total + xp.sum(own, axis=1, keepdims=True)) / n**2
+        self.trace = xp.sum(diagonals, axis=1)
+        self._diagonals = (diagonals - self.trace[:, None] / n).T
+        self._rounding = (64 * xp.finfo(sums.dtype).eps) ** 2 * n * xp.sum(self.effects**2, axis=1)
+        self.diagonal_norm2 = self.above_rounding(xp.sum(self._diagonals**2, axis=0), 1 / n)
+        self.unit = xp.where(self.trace == 0, 1.0, xp.abs(self.trace) / n)
+
+    @classmethod
+    def from_factor(cls, factor: Factor) -> "Dense":
+        return cls(replace(factor.bank, parts=(Features(factor.basis, factor.weights),)), factor.representation)
+
+    def diagonal(self) -> Tensor:
+        return self._diagonals
+
+    def above_rounding(self, norm2: Tensor, share: float = 1.0) -> Tensor:
+        return self.xp.where(norm2 > share * self._rounding, norm2, 0.0)
+
+    def columns(self, rows: slice) -> list[slice]:
+        """The tiles of the upper triangle in a panel of rows, starting with the square one on the diagonal."""
+        return [rows, *spans(self.n, 2 * TILE, rows.stop)]
+
+    def tile(self, rows: slice, columns: slice) -> Tensor:
+        """Kernels by rows by columns."""
+        tiles = [formula.similarity(formula.points[rows], formula.points[columns]) for formula in self.formulas]
+        tile = (self.xp.stack(tiles) if len(tiles) > 1 else tiles[0][None]) - self.effects[:, rows, None]
+        tile -= self.effects[:, None, columns]
+        return tile * self._off_diagonal(tile) if rows == columns else tile
+
+    def _off_diagonal(self, square: Tensor) -> Tensor:
+        return 1 - self.xp.eye(square.shape[-1], dtype=square.dtype, device=square.device)
+
+    def _row_sums(self, formula: Pairwise) -> tuple[Tensor, Tensor]:
+        """The sums of the rows without their diagonal entries, and those entries."""
+        xp, points = self.xp, formula.points
+        if formula.similarity is dot and points.shape[1] > 8:
+            own = xp.vecdot(points, points)
+            return points @ xp.sum(points, axis=0) - own, own
+
+        def panel(rows: slice) -> tuple[Tensor, Tensor]:
+            square = formula.similarity(points[rows], points[rows])
+            across, down = xp.sum(square * self._off_diagonal(square), axis=1), []
+            for columns in self.columns(rows)[1:]:
+                tile = formula.similarity(points[rows], points[columns])
+                across = across + xp.sum(tile, axis=1)
+                down.append(xp.sum(tile, axis=0))
+            return xp.concat([xp.zeros_like(points[: rows.start, 0]), across, *down]), xp.linalg.diagonal(square) + 0
+
+        sums, diagonals = 0, []
+        for shares, own in stream(panel, self.panels, seconds=self.seconds / len(self.formulas), step="Centring"):
+            sums = sums + shares
+            diagonals.append(own)
+        return sums, xp.concat(diagonals)

@@ -1,0 +1,92 @@
+"""Gram matrices as products of features."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hsic.grams.gram import Gram, Representation
+from hsic.kernels.base import Bank, Kernel
+from hsic.runtime.arrays import Array, spans
+from hsic.runtime.threads import stream
+
+
+def product(a: Array, b: Array, counts: Array | None = None) -> Array:
+    """a.T @ b in float64, with each row counted `counts` times."""
+
+    def piece(rows: slice) -> Array:
+        left = np.asarray(a[rows], dtype=float)
+        right = left if b is a else np.asarray(b[rows], dtype=float)
+        return left.T @ (right if counts is None else right * counts[rows, None])
+
+    seconds = len(a) * (a.shape[1] + 20) * (b.shape[1] + 20) * 2e-11
+    return sum(stream(piece, spans(len(a), 4096), seconds=seconds, step="Products"), np.zeros((a.shape[1], b.shape[1])))
+
+
+class Factor(Gram):
+    """Centred Gram matrices held as features: matrix j is (basis * weights[j]) @ basis.T.
+
+    `hsic.factor` returns one for a single kernel, where `features @ features.T` is the centred Gram matrix. With
+    `counts`, the basis has one row per distinct value, and `codes` (if the rows are at hand) maps rows to those.
+    """
+
+    def __init__(self, bank: Bank, basis: Array, weights: Array, representation: Representation) -> None:
+        """Takes over `basis`, and centres it in place."""
+        self.bank = replace(bank, parts=())
+        self.kernels, self.priors, self.counts, self.codes = bank.kernels, bank.priors, bank.counts, bank.codes
+        self.n = n = len(basis) if bank.counts is None else int(bank.counts.sum())
+        self.scale, self.basis, self.weights, self.representation = bank.scale, basis, weights, representation
+        self.row_weights = None if len(basis) == n and (self.counts is None or self.counts.all()) else self.counts
+        counts = np.ones(len(basis)) if self.row_weights is None else self.row_weights.astype(float)
+        diagonals = np.empty((len(basis), len(weights)))
+        pieces = spans(len(basis), 4096)
+        basis -= (sum(counts[rows] @ basis[rows] for rows in pieces) / n).astype(basis.dtype)
+        for rows in pieces:
+            diagonals[rows] = np.square(basis[rows], dtype=float) @ weights.T
+        self.covariance = product(basis, basis, self.row_weights)
+        """basis.T @ basis over all n rows."""
+        self.trace = weights @ self.covariance.diagonal()
+        diagonals -= self.trace / n
+        self.level_diagonals = diagonals
+        whole = ((weights @ self.covariance**2) * weights).sum(axis=1)
+        diagonal_norm2 = counts @ diagonals**2
+        u_norm2 = whole - diagonal_norm2 * (n / (n - 2)) - self.trace**2 / (n - 1)
+        self.diagonal_norm2 = np.where(diagonal_norm2 > 1e-24 * whole, diagonal_norm2, 0)
+        self.u_norm2 = np.where(u_norm2 > 1e-12 * whole, u_norm2, 0)
+
+    @property
+    def kernel(self) -> Kernel:
+        """The kernel, with the bandwidth that was used."""
+        return self.kernels[0]
+
+    @property
+    def rank(self) -> int:
+        return int(self.basis.shape[1])
+
+    @property
+    def features(self) -> Array:
+        """n by rank, with centred columns."""
+        return self.rows(self.basis * np.sqrt(self.scale * self.weights[0]))
+
+    def rows(self, by_level: Array) -> Array:
+        """One row for each of the variable's rows, from one for each row of the basis."""
+        return by_level if self.codes is None else by_level.take(self.codes, axis=0)
+
+    def diagonal(self) -> Array:
+        return self.rows(self.level_diagonals)
+
+    def cancellation(self) -> Array:
+        """For each kernel, how many times larger the norm is with the diagonal than without it."""
+        whole = self.norm2("biased")
+        return np.sqrt(np.divide(whole, self.u_norm2, out=np.where(whole > 0, np.inf, 1.0), where=self.u_norm2 > 0))
+
+    def leading(self) -> "Factor":
+        """Without the axes that could not move the statistic by a tenth of a null deviation at perfect correlation."""
+        if len(self.weights) > 1 or self.rank <= 4:
+            return self
+        roots = np.sqrt(self.weights[0])
+        values, vectors = np.linalg.eigh(self.covariance * roots * roots[:, None])
+        keep = values * self.n > 0.1 * np.sqrt(self.u_norm2[0])
+        if keep.all() or not keep.any():
+            return self
+        basis = self.basis @ (roots[:, None] * vectors[:, keep]).astype(self.basis.dtype)
+        return Factor(self.bank, basis, np.ones((1, basis.shape[1])), self.representation)

@@ -1,0 +1,60 @@
+"""Two variables with few distinct values or bins. Their table of counts is all that a test needs."""
+
+from functools import cached_property
+
+import numpy as np
+
+from hsic.grams.factor import Factor
+from hsic.grams.factor_pair import FactorPair, Working
+from hsic.grams.gram import Estimator
+from hsic.grams.random_tables import random_tables
+from hsic.runtime.arrays import Array, spans
+from hsic.runtime.randomness import split
+from hsic.runtime.threads import parallel
+
+
+def count_table(x_codes: Array, y_codes: Array, shape: tuple[int, int]) -> Array:
+    """How many rows have each pair of codes. The tables of separate sets of rows add up."""
+    return np.bincount(x_codes * shape[1] + y_codes, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+class TablePair(FactorPair):
+    """A shuffle is a random table with the same margins, whose cost hardly depends on the number of rows."""
+
+    def __init__(self, x: Factor, y: Factor, estimator: Estimator, table: Array | None = None) -> None:
+        """Without `table`, it is counted from the factors' codes."""
+        if table is None:
+            assert x.codes is not None
+            assert y.codes is not None
+            table = count_table(x.codes, y.codes, (len(x.basis), len(y.basis)))
+        self.table = table
+        super().__init__(x, y, estimator, truncate=False)
+
+    @staticmethod
+    def seconds_for(x: Factor, y: Factor, count: int) -> float:
+        return 5e-4 + count * (len(x.basis) * len(y.basis) * 1.1e-7 + x.rank * y.rank * 5e-9)
+
+    def _observed(self) -> tuple[Array, Array]:
+        x, y = self.x, self.y
+        return x.basis.T @ self.table @ y.basis, x.level_diagonals.T @ self.table @ y.level_diagonals
+
+    @cached_property
+    def dtype(self) -> type:
+        return np.float64
+
+    def shuffled(self, count: int, rng: np.random.Generator) -> Array:
+        x, y = self.working
+        rows, columns = self.table.sum(axis=1), self.table.sum(axis=0)
+        batches = spans(count, max(16, 2**17 // self.table.size))
+
+        def draw(task: tuple[slice, np.random.Generator]) -> Array:
+            return self._table_scores(x, y, random_tables(rows, columns, task[0].stop - task[0].start, task[1]))
+
+        tasks = list(zip(batches, split(rng, len(batches)), strict=True))
+        drawn = parallel(draw, tasks, seconds=self.seconds_for(self.x, self.y, count), step="Shuffling")
+        return np.concatenate([self._table_scores(x, y, self.table[None]), *drawn])
+
+    def _table_scores(self, x: Working, y: Working, tables: Array) -> Array:
+        tables = tables.astype(float)
+        squares = x.weights @ (x.basis.T @ tables @ y.basis) ** 2 @ y.weights.T
+        return self.to_scores(squares, lambda: x.diagonals.T @ tables @ y.diagonals)

@@ -1,0 +1,1 @@
+"""The tests: thin compositions of kernels, Gram representations and nulls."""

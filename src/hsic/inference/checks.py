@@ -1,0 +1,65 @@
+"""Signs that the rows are not independent draws, which plain shuffling assumes."""
+
+from itertools import islice
+
+import numpy as np
+
+from hsic.inputs.variables import Variable
+from hsic.runtime.arrays import Array
+
+_ROWS = 20_000
+_COLUMNS = 8
+
+
+def _columns(x: Variable) -> list[Array]:
+    return [*islice(x.numeric_columns(), _COLUMNS), *x.categories[:_COLUMNS]]
+
+
+def _serial_correlation(x: Variable) -> float:
+    """The lag-one correlation of the column with the strongest, on ranks so that outliers do not decide it."""
+    best = 0.0
+    for column in _columns(x):
+        head = column[:_ROWS]
+        # Ranks among a few of the values are enough. Counting from both sides treats ties evenly.
+        knots = np.sort(head[:: max(1, len(head) // 15)])
+        ranks = (knots.searchsorted(head) + knots.searchsorted(head, side="right")).astype(float)
+        ranks -= ranks.sum() / len(ranks)
+        best = max(best, abs(ranks[1:] @ ranks[:-1]) / (ranks @ ranks or 1.0))
+    return best
+
+
+def serially_dependent(x: Variable, y: Variable) -> bool:
+    """Whether neighbouring rows are clearly alike in both variables. In one alone, that does no harm."""
+    threshold = max(3.2 / min(x.n, _ROWS) ** 0.5, 0.1)
+    return _serial_correlation(x) > threshold and _serial_correlation(y) > threshold
+
+
+def repeated_rows(x: Variable, y: Variable) -> bool:
+    """Whether many rows recur exactly, though both variables have so many values that chance would not do that."""
+    x_keys = _keys(_columns(x))
+    rows: Array | slice = slice(None)
+    if x.n > _ROWS:
+        # Choosing rows by their value keeps each row's copies together.
+        rows = np.flatnonzero(x_keys < 2**64 // x.n * _ROWS)[: 2 * _ROWS]
+    x_keys = x_keys[rows]
+    x_count = _distinct(x_keys)
+    if not 20 <= x_count <= 0.85 * len(x_keys):
+        return False
+    y_keys = _keys([column[rows] for column in _columns(y)])
+    pairs = _distinct(_keys([x_keys >> 12, y_keys >> 12]))
+    return pairs <= 0.85 * len(x_keys) and pairs <= 1.05 * min(x_count, _distinct(y_keys))
+
+
+def _keys(columns: list[Array]) -> Array:
+    """A hash of each row."""
+    keys = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        keys += np.asarray(column, dtype=float).view(np.uint64)
+        keys ^= keys >> 32
+        keys *= 0x9E3779B97F4A7C15
+    return keys
+
+
+def _distinct(keys: Array) -> int:
+    ordered = np.sort(keys)
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))

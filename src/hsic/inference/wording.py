@@ -1,0 +1,57 @@
+"""A result in words that need no statistics to read."""
+
+import html
+import math
+
+from hsic.inference.result import Result
+from hsic.kernels.adaptive import Scale
+from hsic.kernels.base import Kernel
+
+
+def format_pvalue(log_pvalue: float) -> str:
+    if log_pvalue > -700:
+        return f"{math.exp(log_pvalue):.3g}"
+    return f"1e{math.ceil(log_pvalue / math.log(10))}"
+
+
+def verdict(result: Result) -> str:
+    subject = result.question.format(*result.names)
+    return f"{subject} are dependent." if result.reject else f"No evidence that {subject} are dependent."
+
+
+def facts(result: Result) -> list[tuple[str, str]]:
+    """Labelled lines, the most important first."""
+    how = result.null + (f", {result.n_resamples:,} resamples" if result.n_resamples else ", approximate")
+    if result.mc_error and not result.at_floor:
+        how += f", Monte Carlo error {result.mc_error:.1g}"
+    lines = [("p-value", f"{'at most ' * result.at_floor}{format_pvalue(result.log_pvalue)} ({how})")]
+    if result.shift_pvalue is not None:
+        lines.append(("as time series", f"{result.shift_pvalue:.3g} (circular shift)"))
+    lines.append(("effect size", f"{result.cka:.3f} (CKA: 0 is unrelated, 1 is the same pattern)"))
+    lines.append(("rows used", f"{result.n:,}" + (f" ({result.n_dropped:,} dropped)" if result.n_dropped else "")))
+    kernels = (result.kernel_x, result.kernel_y)
+    if not any(isinstance(kernel, Scale) for kernel in kernels):
+        lines.append(("HSIC", f"{result.statistic:.6g} ({result.estimator})"))
+        lines.append(("kernels", "; ".join(map(_kernel, result.names, kernels))))
+    elif result.reject:
+        lines.append(("seen best in", "; ".join(map(_kernel, result.names, kernels))))
+    return lines + [("note", note) for note in result.notes]
+
+
+def _kernel(name: str, kernel: Kernel) -> str:
+    if isinstance(kernel, Scale):
+        return f"{name}: {kernel}"
+    kind, *settings = kernel.to_dict().items()
+    return ", ".join([f"{name}: {kind[1]}", *(f"{key} {value:.4g}" for key, value in settings)])
+
+
+def describe(result: Result) -> str:
+    lines = facts(result)
+    width = max(len(label) for label, _ in lines)
+    return "\n".join([verdict(result), *(f"  {label:{width}}  {text}" for label, text in lines)])
+
+
+def describe_html(result: Result) -> str:
+    cell = '<{0} style="text-align:left">{1}</{0}>'.format
+    rows = "".join(f"<tr>{cell('th', label)}{cell('td', html.escape(text))}</tr>" for label, text in facts(result))
+    return f"<p><strong>{html.escape(verdict(result))}</strong></p><table>{rows}</table>"

@@ -1,0 +1,1 @@
+"""How it is calibrated: what the statistic would be if the variables were independent."""

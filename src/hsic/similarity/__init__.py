@@ -1,0 +1,1 @@
+"""How alike two variables or representations are: HSIC and CKA as numbers, with no test."""
