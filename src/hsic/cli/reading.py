@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
@@ -61,7 +61,8 @@ class ReadFlags:
 
         lines = [line for text in self.skip_lines for part in text.split(",") for line in _lines(part)]
         delimiter = _DELIMITERS.get(self.delimiter or "", self.delimiter)
-        return ReadOptions(**asdict(self) | {"delimiter": delimiter, "skip_lines": lines})
+        settings: dict[str, Any] = asdict(self) | {"delimiter": delimiter, "skip_lines": lines}
+        return ReadOptions(**settings)
 
 
 def _lines(text: str) -> range:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from hsic.inputs.files.options import ReadOptions
-from hsic.inputs.files.spelling import Stored, as_number, decimal_mark, is_value, missing_marks
+from hsic.inputs.files.spelling import Stored, as_number, decimal_mark, is_number, is_value, missing_marks
 from hsic.inputs.files.table import counted, distinct_names
 
 Row: TypeAlias = tuple[int, list[str]]
@@ -15,6 +15,7 @@ Row: TypeAlias = tuple[int, list[str]]
 
 HEAD_ROWS = 200
 _HEAD_COLUMNS = 40
+_YEARS = frozenset(range(1900, 2101))
 _TOTAL = re.compile(r"(grand )?totals?|totale?|sum|summe|gesamt|mean|average|合计|合計", re.IGNORECASE)
 
 
@@ -53,7 +54,7 @@ def find_layout(head: Sequence[Row], options: ReadOptions, delimiter: str | None
         if start < 0:
             raise ValueError(f"--header is {options.header}, and that line is empty or not in the file.")
     else:
-        start = _first_table_row(rows, width, used, numeric)
+        start = _first_table_row(rows, width, used, numeric, marks)
     named = bool(options.header) if options.header is not None else _has_names(rows[start:], width, numeric, marks)
     body = [cells for _, cells in rows[start + named :]]
     if not body:
@@ -80,47 +81,57 @@ def _distinct(body: Sequence[list[str]]) -> bool:
     return len({cells[0] for cells in body}) == len(body)
 
 
-def _first_table_row(rows: Sequence[Row], width: int, used: list[int], numeric: list[int]) -> int:
-    """Titles and export details are narrower than the table, or stand apart from it."""
-    start = None
-    for index, (line, cells) in enumerate(rows[:-1]):
-        filled = [i for i in used if i < len(cells) and cells[i]]
-        values = sum(is_value(cells[i]) for i in numeric if i < len(cells))
-        title = len(used) > 1 and not any(cells[1:]) and not (len(cells) == width - 1 and rows[index + 1][1][0] == "1")
-        if (cells[0].startswith(("# ", "##", "sep=")) and (len(cells) != width or title)) or (title and not values):
-            continue
-        if start is None:
-            if values or len(filled) >= len(used) - 1 or 4 * len(filled) > 3 * len(used):
-                start = index
-        elif numeric and not values and len(filled) == len(used):
-            above = rows[start][1]
-            if (line > rows[index - 1][0] + 1 and cells != above) or sum(map(bool, above)) < len(used) - (not above[0]):
-                start = index
-        if (
-            values == len(numeric)
-            and index
-            and all(is_value(c[i]) for _, c in rows[index:][:3] for i in numeric if i < len(c))
-        ):
-            break
-    return start or 0
+def _first_table_row(
+    rows: Sequence[Row], width: int, used: list[int], numeric: list[int], marks: frozenset[str]
+) -> int:
+    """Titles, export details and group names are narrower than the table, or stand apart from it."""
+
+    def values(index: int) -> int:
+        return sum(is_value(cell) for i, cell in enumerate(rows[index][1][:_HEAD_COLUMNS]) if i in numeric)
+
+    def gaps(index: int) -> int:
+        cells = rows[index][1]
+        return sum(i >= len(cells) or not cells[i] for i in used)
+
+    def is_title(index: int) -> bool:
+        cells = rows[index][1]
+        if cells[0].startswith(("# ", "##", "sep=")) and len(cells) != width:
+            return True
+        if len(cells) == width - 1 and rows[index + 1][1][0] == "1":  # R's row names follow.
+            return False
+        narrow = len(used) > 1 and (not any(cells[1:]) or gaps(index) > max(1, len(used) // 4))
+        return narrow and not (values(index) and values(index + 1) and len(cells) == width)
+
+    start = next((index for index in range(len(rows) - 1) if not is_title(index)), 0)
+    for index in range(start + 1, min(start + 8, len(rows) - 1)):
+        line, cells = rows[index]
+        if not values(index) and values(index + 1) and not gaps(index) and marks.isdisjoint(cells):
+            below_groups = index == start + 1 and gaps(start) > (not rows[start][1][0])
+            below_details = len(used) <= 3 and line > rows[index - 1][0] + 1 and cells != rows[start][1]
+            if below_groups or (below_details and sum(values(i) == len(numeric) for i in range(index)) < 3):
+                return index
+    return start
 
 
 def _has_names(rows: Sequence[Row], width: int, numeric: list[int], marks: frozenset[str]) -> bool:
-    """Words above numbers are names. So are numbers such as years or wavelengths, which rise along the row."""
+    """Words above numbers are names. So are dates, years or wavelengths that the rows below do not resemble."""
     line, cells = rows[0]
-    if len(cells) < width or not numeric or len(rows) < 2:
+    if len(cells) < width or not numeric or len(rows) < 2 or not any(cells[i] for i in numeric):
         return True
-    if any(cells[i] not in marks and not is_value(cells[i]) for i in numeric) or all(not cells[i] for i in numeric):
+    if any(cells[i] not in marks and not is_value(cells[i]) for i in numeric):
         return True
-    first, second = ([as_number(row[i], ".") for i in numeric if i < len(row) and row[i]] for _, row in rows[:2])
-    steps, next_steps = (
-        {b - a if a is not None and b is not None else 0 for a, b in pairwise(r)} for r in (first, second)
-    )
+    below = rows[1][1] + [""] * width
+    pairs = [(as_number(cells[i], "."), as_number(below[i], ".")) for i in numeric if is_value(cells[i])]
+    if any(is_value(cells[i]) and not is_number(cells[i]) and is_number(below[i]) for i in numeric):
+        return True
+    first, second = [a for a, _ in pairs if a is not None], [b for _, b in pairs if b is not None]
+    steps, next_steps = ({b - a for a, b in pairwise(row)} for row in (first, second))
     if len(first) >= 8 and min(steps) > 0 >= min(next_steps, default=0):
         return True
-    if steps == {1} or (first == [0] and not cells[0]):
+    years = bool(first) and all(value in _YEARS for value in first) and not any(value in _YEARS for value in second)
+    if years or steps == {1} or (first == [0] and not cells[0]):
         fractions = any(isinstance(value, float) for value in second)
-        if not cells[0] or (fractions and (first[0] == 0 or len(first) > 2)):
+        if not cells[0] or (years and len(first) > 1) or (fractions and (first[0] == 0 or len(first) > 2)):
             return True
         raise ValueError(
             f"line {line} ({shown(cells)}) could be column names or data. "
@@ -148,12 +159,11 @@ def data_rows(rows: Iterable[Row], layout: Layout) -> list[Row]:
     return body
 
 
-def total_label(last: Sequence[str], others: Iterable[Row]) -> int | None:
-    """The position of the word that makes `last` a row of totals, if there is one."""
-    position, label = next(((i, cell) for i, cell in enumerate(last) if cell.strip()), (0, ""))
-    if _TOTAL.fullmatch(label.strip(" :")) and all(label not in cells for _, cells in others):
-        return position
-    return None
+def total_label(last: Sequence[str], others: Iterable[Row]) -> str | None:
+    """The word that makes `last` a row of totals, if there is one."""
+    label = next(cell for cell in last if cell.strip())
+    is_total = _TOTAL.fullmatch(label.strip(" :")) and all(label not in cells for _, cells in others)
+    return label.strip() if is_total else None
 
 
 def shown(cells: Sequence[str]) -> str:

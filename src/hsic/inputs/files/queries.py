@@ -11,7 +11,7 @@ from hsic.inputs.files.cells import Cells
 from hsic.inputs.files.database import file_literal, literal
 from hsic.inputs.files.layout import HEAD_ROWS, data_rows, find_layout, total_label
 from hsic.inputs.files.options import ReadOptions
-from hsic.inputs.files.spelling import missing_marks
+from hsic.inputs.files.spelling import ISO_DATE, missing_marks
 from hsic.inputs.files.table import Kind, choose, distinct_names, find_all, listed
 from hsic.inputs.files.text import decode, find_delimiter, text_rows
 
@@ -26,10 +26,10 @@ _ENCODINGS = {"utf-8": "utf-8", "ascii": "utf-8", "utf-16": "utf-16", "cp1252": 
 class TableQuery:
     """`connection.execute(sql)` gives the rows in the file's order, with one column for each of `kinds`.
 
-    SQL ignores the case of names, so the columns are called c0, c1, ... Numbers are numeric and NULL where missing.
-    Whatever else the file holds as text stays text, as written. In a text file the kinds come from the first rows,
-    and a later word among numbers stops the query. `categories` are the columns that the user declared as labels,
-    and `width` counts all columns of the file.
+    SQL ignores the case of names, so the columns are called c0, c1, ... Numbers and ISO dates are typed, and NULL
+    where missing. Other text stays as written, for `Cells` to convert. In a text file the kinds come from the first
+    rows, and a later word among numbers stops the query. `categories` are the columns that the user declared as
+    labels, and `width` counts all columns of the file.
     """
 
     connection: "DuckDBPyConnection"
@@ -51,7 +51,7 @@ def text_query(
             end = max(data.rfind(b"\n"), data.rfind(b"\r"))
             data = data[: end - end % 2 if b"\0" in data[:100] else end]
         file.seek(max(0, path.stat().st_size - 2**16))
-        tail = file.read().decode(errors="replace").rstrip(",;\t\r\n ").rpartition("\n")[2]
+        tail = file.read().decode(errors="replace").partition("\n")[2]
     text, encoding = decode(data, options)
     delimiter = options.delimiter or find_delimiter(text)
     head = list(islice(text_rows(text, delimiter, options, whole=False), HEAD_ROWS + 1))
@@ -70,16 +70,18 @@ def text_query(
     for name, i in chosen.items():
         sample = Cells(name, [row[i] for _, row in body], lambda r: f"line {body[r][0]}", layout.decimal, options)
         kinds[name] = sample.convert(as_labels=name in categories).kind
-        numeric = kinds[name] == "number"
-        fields.append(_number(f"f{i}", name, sample, options) if numeric else f"f{i}")
+        fields.append(_typed(f"f{i}", kinds[name], sample))
     every = [f"f{i}" for i in range(len(names))]
     keep = f"coalesce({', '.join(every)}) IS NOT NULL"
-    last = next(text_rows(tail, delimiter, ReadOptions(), whole=False), (0, []))[1]
-    if (position := total_label(last, body[:-1])) is not None:
-        keep += f" AND trim(f{position}) IS DISTINCT FROM {literal(last[position].strip())}"
-        notes.append(f"Left out the last line, which is labelled {last[position].strip()!r}.")
+    if titles := [f"f{i} = {literal(cell)}" for i, cell in enumerate(layout.header) if cell][:3]:
+        keep += f" AND CASE WHEN {' AND '.join(titles)} THEN error('a line repeats the column names.') ELSE true END"
+    ending = list(text_rows(tail, delimiter, ReadOptions(), whole=False))
+    if ending and (label := total_label(ending[-1][1], [*body[:-1], *ending[:-1]])):
+        raise ValueError(f"the last line is labelled {label!r}. Remove it from a file that is read in parts.")
+    # DuckDB counts a row with line breaks in its quotes as one line.
+    breaks = sum(cell.count("\n") for line, cells in head if line < layout.first_line for cell in cells)
     source = (
-        f"read_csv({file_literal(path)}, auto_detect=false, header=false, skip={layout.first_line - 1}, "
+        f"read_csv({file_literal(path)}, auto_detect=false, header=false, skip={layout.first_line - 1 - breaks}, "
         f"delim={literal(delimiter)}, quote='\"', escape='\"', encoding='{encoding}', compression='none', "
         f"hive_partitioning=false, columns={dict.fromkeys(every, 'VARCHAR')})"
     )
@@ -88,19 +90,24 @@ def text_query(
     return TableQuery(connection, sql, kinds, categories, len(names), layout.decimal, facts, (*layout.notes, *notes))
 
 
-def _number(field: str, name: str, sample: Cells, options: ReadOptions) -> str:
-    marks = ", ".join(map(literal, sorted(missing_marks(options, among_numbers=True))))
-    problem = f"error('column ' || {literal(repr(name))} || ' has ''' || {field} || ''' among numbers; see --missing.')"
-    text = field
-    if sample.decimal != ".":
-        # Thousands marks, and marks in doubt, then fail the cast.
-        text = f"translate({field}, ',.', '{'.' if sample.decimal else 'x'}x')"
-    value = f"TRY_CAST({text} AS DOUBLE)"
-    if any(cell.strip(" +-").isdigit() and len(cell) > 15 for cell in sample.cells):
-        value = f"CASE WHEN NOT contains({text}, '.') THEN TRY_CAST({text} AS BIGINT) END"
-    value = f"coalesce({value}, CASE WHEN trim({field}) NOT IN ({marks}) THEN {problem} END)"
-    for mark in options.missing:
-        value = f"nullif({value}, TRY_CAST({literal(mark)} AS DOUBLE))"
+def _typed(field: str, kind: Kind, sample: Cells) -> str:
+    """SQL for the plain spellings of numbers and dates, which stops at any other."""
+    marks = missing_marks(sample.options, among_numbers=True)
+    if kind == "number":
+        # Thousands marks, and marks in doubt, fail the cast.
+        text = field if sample.decimal == "." else f"translate({field}, ',.', '{'.' if sample.decimal else 'x'}x')"
+        value = f"TRY_CAST({text} AS DOUBLE)"
+        if any(cell.strip(" +-").isdigit() and len(cell) > 15 for cell in sample.cells):
+            value = f"CASE WHEN NOT regexp_matches({text}, '[.eE]') THEN TRY_CAST({text} AS BIGINT) END"
+    elif kind == "date" and all(cell in marks or ISO_DATE.fullmatch(cell) for cell in sample.cells):
+        value = f"CASE WHEN regexp_full_match({field}, '{ISO_DATE.pattern}') THEN TRY_CAST({field} AS TIMESTAMP_NS) END"
+    else:
+        return field
+    problem = f"{literal(f'column {sample.name!r} has ')} || {field} || ' among {kind}s; see --missing.'"
+    known = ", ".join(map(literal, sorted(marks)))
+    value = f"coalesce({value}, CASE WHEN trim({field}) NOT IN ({known}) THEN error({problem}) END)"
+    for mark in sample.options.missing:
+        value = f"nullif({value}, TRY_CAST({literal(mark)} AS {'DOUBLE' if kind == 'number' else 'TIMESTAMP_NS'}))"
     return value
 
 

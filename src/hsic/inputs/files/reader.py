@@ -123,9 +123,8 @@ def _from_rows(
 ) -> Table:
     layout = find_layout(rows[: HEAD_ROWS + (options.header or 0)], options, delimiter)
     names, notes = layout.names, [*notes, *layout.notes]
-    if len(rows) > 2 and (position := total_label(rows[-1][1], rows[:-1])) is not None:
-        line, cells = rows.pop()
-        notes.append(f"Left out line {line}, which is labelled {cells[position].strip()!r}.")
+    if rows[-1][0] > layout.first_line and (label := total_label(rows[-1][1], rows[:-1])):
+        notes.append(f"Left out line {rows.pop()[0]}, which is labelled {label!r}.")
     body = data_rows(rows, layout)
     unnamed = [names[i] for i, cell in enumerate(layout.header) if not cell and not any(r[i].strip() for _, r in body)]
     chosen, more = choose(names, columns, layout.row_names, unnamed)
@@ -157,6 +156,8 @@ def _from_array(array: Any, name: str, kind: Kind, query: TableQuery, options: R
     if array.dtype == object:
         cells = Cells(name, np.ma.filled(array, "").tolist(), lambda row: f"row {row + 1}", query.decimal, options)
         return cells.convert(as_labels=name in query.categories)
+    if "Parquet" not in query.facts and array.dtype.kind == "f" and np.ma.filled(abs(array) >= 2**53, False).any():
+        raise ValueError(f"column {name!r} may hold integers that the query has rounded.")
     if array.dtype.kind in "mM":
         array = np.ma.filled(array, array.dtype.type("NaT"))
     elif np.ma.is_masked(array) and -(2**53) < np.ma.getdata(array).min() <= np.ma.getdata(array).max() < 2**53:

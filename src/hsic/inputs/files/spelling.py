@@ -69,12 +69,15 @@ def is_value(text: str) -> bool:
 
 def decimal_mark(cells: Iterable[str], delimiter: str | None) -> str | None:
     """The mark that the cells show, or None if all they show is the likes of 1,234."""
-    votes, doubt = 0, False
+    points, commas, doubt = 0, 0, False
     for cell in {cell for cell in cells if not isinstance(cell, Stored) and ("," in cell or "." in cell)}:
-        point, comma = as_number(cell, "."), as_number(cell, ",")
-        votes += (comma is None) - (point is None)
-        doubt |= point is not None and comma is not None and ("," in cell or delimiter == ";")
-    return "," if votes < 0 else None if doubt and not votes else "."
+        point, comma = as_number(cell, ".") is not None, as_number(cell, ",") is not None
+        points += point and not comma
+        commas += comma and not point
+        doubt |= point and comma and ("," in cell or delimiter == ";")
+    if commas and not points:
+        return ","
+    return "." if points > commas or not (doubt or commas) else None
 
 
 def date_formats(text: str, order: str | None) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import tempfile
 from collections.abc import Iterator
@@ -21,7 +22,9 @@ def decode(data: bytes, options: ReadOptions) -> tuple[str, str]:
     from charset_normalizer import from_bytes
 
     encodings = [options.encoding] if options.encoding else ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(data, cp_isolation=encodings, threshold=1.0, enable_fallback=False).best()
+    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, enable_fallback=False)
+    # Ranked by how much they look like prose, valid UTF-8 with a minus sign in it loses to Windows-1252.
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None or len(re.findall(r"[\x00-\x08]", str(match)[:1000])) > 20:
         raise ValueError(
             f"this is not xlsx, Parquet, or text in {options.encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
