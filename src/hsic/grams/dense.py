@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from hsic.grams.cubes import Cubes, dense_cubes
 from hsic.grams.factor import Factor
 from hsic.grams.gram import Gram, Representation
 from hsic.kernels.base import Bank, Features, Pairwise, Part
 from hsic.runtime.arrays import Array, Tensor, namespace, spans
-from hsic.runtime.threads import stream
+from hsic.runtime.threads import parallel, stream
 
 TILE = 192
 """Rows in a tile. A tile and its temporaries should stay in the processor's cache."""
@@ -61,6 +63,42 @@ class Dense(Gram):
 
     def diagonal(self) -> Tensor:
         return self._diagonals
+
+    def centred_rows(self, rows: slice) -> Array:
+        n, formula = self.n, self.formulas[0]
+        own = self._diagonals[:, 0] + self.trace[0] / n
+        effects = self.effects[0] + (own - self.trace[0] / (2 * (n - 1))) / (n - 2)
+        return formula.similarity(formula.points[rows], formula.points) - effects[rows, None] - effects
+
+    def u_inner(self) -> Array:
+        flat = self.matrices.reshape(len(self.matrices), -1)
+        return (flat @ flat.T) * np.outer(self.unit, self.unit)
+
+    @cached_property
+    def spectra(self) -> list[Array]:
+        """Those of the U-centred matrices, by subspace iteration once a full decomposition would be slow."""
+
+        def leading(matrix: Array) -> Array:
+            if self.n > 200:
+                basis = np.random.default_rng(0).standard_normal((self.n, 64), dtype=np.float32)
+                for _ in range(3):
+                    basis = np.linalg.qr(matrix @ basis)[0]
+                matrix = basis.T @ matrix @ basis
+            values = np.linalg.eigvalsh(matrix.astype(float))[::-1]
+            return values[values > 0]
+
+        spectra = parallel(leading, list(self.matrices), seconds=self.matrices.size * 5e-9, step="Eigenvalues")
+        return [values * unit for values, unit in zip(spectra, self.unit, strict=True)]
+
+    @cached_property
+    def cubes(self) -> Cubes:
+        def one(k: int) -> Cubes:
+            matrix, unit = self.matrices[k], self.unit[k]
+            triangles = np.vdot(matrix @ matrix.T, matrix) if self.n <= 1500 else np.sum((spectra[k] / unit) ** 3)
+            return dense_cubes(matrix, unit, self._diagonals[:, k], float(triangles))
+
+        spectra = self.spectra
+        return Cubes.stack(parallel(one, range(len(spectra)), seconds=self.matrices.size * 9e-9, step="Moments"))
 
     def above_rounding(self, norm2: Tensor, share: float = 1.0) -> Tensor:
         return self.xp.where(norm2 > share * self._rounding, norm2, 0.0)

@@ -107,7 +107,7 @@ class DensePair(Pair):
 
 
 def _diagonal_spectra(matrices: Array, order: Array) -> Array:
-    """Frequencies by kernels by diagonals: the transforms of wrapped diagonals 1 to n // 2, with the rows in `order`."""
+    """Frequencies by kernels by diagonals: the transforms of wrapped diagonals 1 to n // 2, after reordering."""
     from scipy.fft import rfft
 
     count, n = matrices.shape[:2]

@@ -1,9 +1,11 @@
 """Gram matrices as products of features."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from hsic.grams.cubes import Cubes, factor_cubes
 from hsic.grams.gram import Gram, Representation
 from hsic.kernels.base import Bank, Kernel
 from hsic.runtime.arrays import Array, spans
@@ -74,6 +76,44 @@ class Factor(Gram):
     def diagonal(self) -> Array:
         return self.rows(self.level_diagonals)
 
+    def centred_rows(self, rows: slice) -> Array:
+        basis = self.rows(self.basis)
+        return (basis[rows] * self.weights[0]) @ basis.T
+
+    def u_inner(self) -> Array:
+        n, diagonals = self.n, product(self.level_diagonals, self.level_diagonals, self.row_weights)
+        whole = self.weights @ self.covariance**2 @ self.weights.T
+        return whole - diagonals * (n / (n - 2)) - np.outer(self.trace, self.trace) / (n - 1)
+
+    @cached_property
+    def _axes(self) -> list[tuple[Array, Array]]:
+        """For each kernel, its eigenvalues above rounding, and the map from the basis to their features."""
+        axes = []
+        for weights in self.weights:
+            used = np.flatnonzero(weights > 1e-17)
+            roots = np.sqrt(weights[used])
+            values, vectors = np.linalg.eigh(self.covariance[np.ix_(used, used)] * roots * roots[:, None])
+            keep = np.flatnonzero(values > 1e-14 * values[-1])[::-1]
+            mapping = np.zeros((self.rank, len(keep)))
+            mapping[used] = roots[:, None] * vectors[:, keep]
+            axes.append((values[keep], mapping.astype(self.basis.dtype)))
+        return axes
+
+    @property
+    def spectra(self) -> list[Array]:
+        return [values for values, _ in self._axes]
+
+    @cached_property
+    def cubes(self) -> Cubes:
+        counts = np.ones(len(self.basis)) if self.row_weights is None else self.row_weights.astype(float)
+        most = max(int(1e7 / len(counts)), 12)
+        # Axes far below the rest have no say in a third moment.
+        maps = [
+            mapping[:, : min(np.count_nonzero(values > 1e-4 * norm2**0.5), most)]
+            for (values, mapping), norm2 in zip(self._axes, self.u_norm2, strict=True)
+        ]
+        return Cubes.stack([factor_cubes(np.asarray(self.basis @ mapping, dtype=float), counts) for mapping in maps])
+
     def cancellation(self) -> Array:
         """For each kernel, how many times larger the norm is with the diagonal than without it."""
         whole = self.norm2("biased")
@@ -83,10 +123,9 @@ class Factor(Gram):
         """Without the axes that could not move the statistic by a tenth of a null deviation at perfect correlation."""
         if len(self.weights) > 1 or self.rank <= 4:
             return self
-        roots = np.sqrt(self.weights[0])
-        values, vectors = np.linalg.eigh(self.covariance * roots * roots[:, None])
+        values, mapping = self._axes[0]
         keep = values * self.n > 0.1 * np.sqrt(self.u_norm2[0])
-        if keep.all() or not keep.any():
+        if np.count_nonzero(keep) in (0, self.rank):
             return self
-        basis = self.basis @ (roots[:, None] * vectors[:, keep]).astype(self.basis.dtype)
+        basis = self.basis @ mapping[:, keep]
         return Factor(self.bank, basis, np.ones((1, basis.shape[1])), self.representation)

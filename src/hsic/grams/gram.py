@@ -9,6 +9,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+import numpy as np
+
+from hsic.grams.cubes import Cubes
 from hsic.kernels.base import Kernel
 from hsic.runtime.arrays import Array, Tensor
 
@@ -50,6 +53,28 @@ class Gram(ABC):
     @abstractmethod
     def diagonal(self) -> Tensor:
         """Rows by kernels: the diagonals of the doubly centred matrices, less their means."""
+
+    @abstractmethod
+    def centred_rows(self, rows: slice) -> Array:
+        """Rows of the first kernel's doubly centred matrix."""
+
+    @abstractmethod
+    def u_inner(self) -> Array:
+        """Kernels by kernels: the inner products of the U-centred matrices."""
+
+    @property
+    @abstractmethod
+    def spectra(self) -> list[Array]:
+        """For each kernel, the leading eigenvalues of its centred matrix, the largest first."""
+
+    @property
+    @abstractmethod
+    def cubes(self) -> Cubes: ...
+
+    def alignment(self) -> Array:
+        """The cosines between the kernels' U-centred matrices."""
+        norms = np.sqrt(np.where(self.u_norm2 > 0, self.u_norm2, np.inf))
+        return self.u_inner() / norms / norms[:, None]
 
     def norm2(self, estimator: Estimator) -> Tensor:
         if estimator == "unbiased":

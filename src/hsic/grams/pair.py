@@ -23,6 +23,7 @@ class Pair(ABC):
         xp = namespace(u_inner)
         self.centred = xp.where(x.u_norm2[:, None] * y.u_norm2 > 0, u_inner, 0.0)
         self.mean: Tensor = xp.zeros_like(u_inner)
+        self.biased_inner = u_inner + self.diagonal_weight * diagonal_inner + x.trace[:, None] * y.trace / (self.n - 1)
         if estimator == "biased":
             self.centred = self.centred + self.diagonal_weight * diagonal_inner
             self.mean = x.trace[:, None] * y.trace / (self.n - 1)

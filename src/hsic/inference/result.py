@@ -64,6 +64,8 @@ class Result:
     """Whether no resample reached the data, so that the true p-value may be far below `pvalue`."""
     weights: Array | None = field(default=None, repr=False)
     """Under `Spectral`, the weights of the chi-squared terms in the limit law of n times HSIC."""
+    tail_log_pvalue: float | None = None
+    """At the floor, the logarithm of the p-value that `Spectral` estimates, where that was asked for."""
     shift_pvalue: float | None = None
     """The p-value under `Shift`, given when both variables are serially dependent."""
     notes: tuple[str, ...] = ()
@@ -150,6 +152,7 @@ def result_of(
         mc_error=calibration.mc_error,
         at_floor=calibration.at_floor,
         weights=calibration.weights,
+        tail_log_pvalue=calibration.tail_log_pvalue,
         notes=(*sample.notes, *_representation_notes(pair, (x.name, y.name)), *calibration.notes, *notes),
         **{"names": (x.name, y.name), **more},
     )

@@ -25,6 +25,8 @@ def facts(result: Result) -> list[tuple[str, str]]:
     if result.mc_error and not result.at_floor:
         how += f", Monte Carlo error {result.mc_error:.1g}"
     lines = [("p-value", f"{'at most ' * result.at_floor}{format_pvalue(result.log_pvalue)} ({how})")]
+    if result.tail_log_pvalue is not None:
+        lines.append(("far tail", f"about {format_pvalue(result.tail_log_pvalue)} (spectral, approximate)"))
     if result.shift_pvalue is not None:
         lines.append(("as time series", f"{result.shift_pvalue:.3g} (circular shift)"))
     lines.append(("effect size", f"{result.cka:.3f} (CKA: 0 is unrelated, 1 is the same pattern)"))

@@ -58,7 +58,7 @@ class Polynomial(FixedKernel):
 
 @dataclass(frozen=True)
 class Distance(FixedKernel):
-    """Similarity |a| + |b| - |a - b|. HSIC is then squared distance covariance, and CKA squared distance correlation."""
+    """Similarity |a| + |b| - |a - b|. HSIC and CKA are then squared distance covariance and correlation."""
 
     def formula(self, a: Array, b: Array) -> Array:
         a, b = a.astype(float), b.astype(float)

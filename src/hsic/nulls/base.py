@@ -29,6 +29,7 @@ class Calibration:
     mc_error: float | None = None
     at_floor: bool = False
     weights: Array | None = None
+    tail_log_pvalue: float | None = None
     notes: tuple[str, ...] = field(default=())
 
     @classmethod

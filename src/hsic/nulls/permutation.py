@@ -1,7 +1,7 @@
 """Exact calibration by pairing the rows in other ways."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from hsic.grams.pair import Pair, choose_cells, crossing
 from hsic.inputs.variables import Sample
 from hsic.nulls.base import Calibration, Null, from_scores
 from hsic.nulls.exchange import Exchange
+from hsic.nulls.spectral import Spectral
 from hsic.runtime.limits import TooLargeError, require_count
 
 MAX_RESAMPLES = 10_000_000
@@ -31,11 +32,14 @@ class Permutation(Null):
 
     `strata` labels groups that rows are shuffled within. `clusters` labels groups that move whole, such as repeated
     measures of one subject. Each has one label (or one row of labels) per row of the data.
+
+    With `estimate_tail`, a result at the floor also gets the p-value that `Spectral` estimates, if rows shuffle freely.
     """
 
     n_resamples: int = 999
     strata: Any = field(default=None, repr=False)
     clusters: Any = field(default=None, repr=False)
+    estimate_tail: bool = False
 
     def __post_init__(self) -> None:
         require_resamples(self.n_resamples)
@@ -69,7 +73,10 @@ class Permutation(Null):
         count, design = int(self.n_resamples), self.design()
         method = "permutation" + " within strata" * ("strata" in design) + " of clusters" * ("clusters" in design)
         if not design and math.factorial(min(pair.n, 21)) > count + 1:
-            return from_scores(method, pair, pair.shuffled(count, rng), uniform=True)
+            calibration = from_scores(method, pair, pair.shuffled(count, rng), uniform=True)
+            if self.estimate_tail and calibration.at_floor:
+                return replace(calibration, tail_log_pvalue=Spectral().calibrate(pair).log_pvalue)
+            return calibration
         exchange = self.exchange(sample)
         if exchange.count(count + 1) <= count + 1:
             scores = pair.crossed(np.arange(pair.n)[None], exchange.everything())[0]

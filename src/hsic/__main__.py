@@ -1,0 +1,3 @@
+from hsic.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,32 @@
+"""The `hsic` command. It reads files and prints results, and holds no statistics."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App
+
+from hsic.cli.terminal import progress_bar
+
+app = App(
+    name="hsic", help="Are these variables dependent, how strongly, and at what scale?", result_action="return_none"
+)
+app.command("hsic.cli.test:test", name="test", help="Test whether columns of a table are dependent.")
+app.command("hsic.cli.sample:sample", name="sample", help="Write example data.")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        with progress_bar():
+            app(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wanted. Python would complain when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
+        print(f"hsic: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("hsic: stopped.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,73 @@
+"""The third-order summaries of a centred Gram matrix, which fix the skewness of its permutation null."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsic.runtime.arrays import Array, spans
+
+
+@dataclass(frozen=True)
+class Cubes:
+    """With A the U-centred matrix and a the centred diagonal. Each field is a number, or has one for each kernel."""
+
+    entries: Array
+    """The sum of A[i, j] ** 3."""
+    triangles: Array
+    """The trace of A @ A @ A."""
+    rows: Array
+    """The sum of a[i] * A[i, j] ** 2."""
+    edges: Array
+    """a @ A @ a."""
+    diagonal: Array
+    """The sum of a[i] ** 3."""
+
+    @classmethod
+    def stack(cls, each: "list[Cubes]") -> "Cubes":
+        return cls(*np.array([list(vars(cubes).values()) for cubes in each]).T)
+
+
+def factor_cubes(features: Array, counts: Array) -> Cubes:
+    """From centred features, whose row i stands for counts[i] rows."""
+    n = counts.sum()
+    own = np.einsum("ij,ij->i", features, features)
+    trace = counts @ own
+    a, effects = own - trace / n, (trace / (2 * (n - 1)) - own) / (n - 2)
+    # A is M less its diagonal h, where M = left @ right.T is the Gram matrix less a row and a column effect.
+    left = np.column_stack([features, effects, np.ones(len(own))])
+    swap = np.eye(left.shape[1])
+    swap[-2:, -2:] = [[0, -1], [-1, 0]]
+    right, h = left @ swap, own - 2 * effects
+    inner = right.T @ (right * counts[:, None])
+    row_squares = np.einsum("ij,ij->i", left @ inner, left) - h * h
+    along = (counts * a) @ left
+    cycle = swap @ inner
+    # Summing all cubes costs n squared. They matter only through a few large rows, so the rest are thinned.
+    order = (-row_squares * counts).argsort()
+    rest = order[96:][(-row_squares[order[96:]]).argsort()]
+    starts = np.array([group.start for group in spans(len(rest), -(-len(rest) // 128))], np.intp)
+    some = np.append(order[:96], rest[(starts + np.append(starts[1:], len(rest))[: len(starts)]) // 2])
+    stands_for = np.append(counts[order[:96]], np.add.reduceat(counts[rest], starts))
+    block = left[some] @ right[some].T
+    block *= block * block
+    # A thinned row stands for other rows, and its similarity to itself says nothing of theirs.
+    selves = stands_for * (stands_for - np.append(counts[order[:96]], np.ones(len(starts))) + 1)
+    return Cubes(
+        entries=stands_for @ block @ stands_for - selves @ block.diagonal(),
+        triangles=np.vdot(cycle @ cycle, cycle.T) - counts @ (3 * h * row_squares + h**3),
+        rows=counts @ (a * row_squares),
+        edges=along @ swap @ along - counts @ (a * a * h),
+        diagonal=counts @ a**3,
+    )
+
+
+def dense_cubes(matrix: Array, unit: float, a: Array, triangles: float) -> Cubes:
+    """From the U-centred matrix in units of `unit`, and the trace of its cube in those units."""
+    entries, rows, edges = 0.0, 0.0, 0.0
+    for span in spans(len(a), 128):
+        panel = matrix[span].astype(float)
+        squares = panel * panel
+        entries += np.vdot(squares, panel)
+        rows += a[span] @ squares.sum(axis=1)
+        edges += a[span] @ panel @ a
+    return Cubes(*np.array([entries * unit**3, triangles * unit**3, rows * unit**2, edges * unit, (a**3).sum()]))
