@@ -25,7 +25,10 @@ def connect() -> Iterator["DuckDBPyConnection"]:
         with duckdb.connect(config=settings) as connection:
             connection.execute("SET enable_progress_bar = false")
             yield connection
-    except duckdb.Error as error:
+    except (duckdb.Error, RuntimeError) as error:
+        # Damaged text in a Parquet file fails on its way into Python.
+        if not isinstance(error, duckdb.Error) and "conversion error" not in str(error):
+            raise
         # What follows the cause is advice on DuckDB's own options.
         cause = str(error).partition("Possible ")[0].partition("\nLINE ")[0].split("Error: ", 1)[-1]
         raise ValueError(f"the file is cut off, damaged or untidy: {' '.join(cause.split())[:400]}") from None

@@ -44,7 +44,7 @@ def find_layout(head: Sequence[Row], options: ReadOptions, delimiter: str | None
     later = [cells for _, cells in rows[len(rows) // 2 :]]
     width = sorted(map(len, later))[len(later) // 2]
     columns = [[cells[i] for cells in later if i < len(cells)] for i in range(min(width, _HEAD_COLUMNS))]
-    used = [i for i, cells in enumerate(columns) if 2 * sum(map(bool, cells)) > len(cells)]
+    used = [i for i, cells in enumerate(columns) if 20 * sum(map(bool, cells)) > len(cells)]
     numeric = [
         i for i in used if 2 * sum(map(is_value, columns[i][-15:])) > sum(c not in marks for c in columns[i][-15:])
     ]
@@ -99,7 +99,8 @@ def _first_table_row(
             return True
         if len(cells) == width - 1 and rows[index + 1][1][0] == "1":  # R's row names follow.
             return False
-        narrow = len(used) > 1 and (not any(cells[1:]) or gaps(index) > max(1, len(used) // 4))
+        alone = not any(cells[1:]) and (len(cells) < width or used not in ([], [0]))
+        narrow = alone or gaps(index) > max(1, len(used) // 4)
         return narrow and not (values(index) and values(index + 1) and len(cells) == width)
 
     start = next((index for index in range(len(rows) - 1) if not is_title(index)), 0)

@@ -24,7 +24,7 @@ def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], str, list[s
                     sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
                 }
                 choices = [name for name in names if name in visible]
-            sheets = [workbook.get_sheet_by_name(name) for name in choices]
+            sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in choices]
             # A sheet of notes is one column wide, or has too few rows to test.
             tables = [sheet for sheet in sheets if sheet.width > 1 and sheet.height > 4]
             tables = tables or [sheet for sheet in sheets if sheet.height]

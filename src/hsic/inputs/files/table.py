@@ -1,6 +1,5 @@
 """Named columns, and finding them by the names that people type."""
 
-import difflib
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -77,6 +76,8 @@ def find(name: str, names: Collection[str]) -> str:
         return matches[0]
     if matches := matches or [other for other in names if _key(other).startswith(f"{key} (column ")]:
         raise ValueError(f"Several columns are named {name!r}. Choose one of {listed(matches)}.")
+    import difflib
+
     keys = {_key(other): other for other in names}
     nearest = difflib.get_close_matches(key, keys) or [other for other in keys if key in other]
     hint = f"Did you mean {listed([keys[k] for k in nearest])}?" if nearest else f"The columns are {listed(names)}."

@@ -12,7 +12,7 @@ from pathlib import Path
 from hsic.inputs.files.database import connect, file_literal
 from hsic.inputs.files.layout import Row
 from hsic.inputs.files.options import ReadOptions
-from hsic.inputs.files.spelling import as_number, is_number
+from hsic.inputs.files.spelling import as_number, is_number, missing_marks
 
 _DELIMITERS = ",;\t|"
 
@@ -59,14 +59,12 @@ def find_delimiter(text: str) -> str:
     sample = lines[len(lines) // 2 :][:20] if len(lines) > 4 else lines
     bare = [re.sub(r'"[^"]*"', "", line) for line in sample]
     present = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in bare) >= max(len(bare), 1)]
-    if "," in present and not any(re.search(r"(?<!\d),|,(?!\d)", line.rstrip(",\n")) for line in bare[1:]):
-        # The commas may be decimal marks, at which the sniffer would split a file with no header.
-        if len(present) > 1:
-            present.remove(",")
-        elif not any("," in line for line in lines[:1]) and all(
-            as_number(s.strip(), ",") is not None for s in lines[1:]
-        ):
-            return ";"
+    # Commas may be decimal marks, at which the sniffer would split a single column or a file with no header.
+    cells = {line.strip('"\n ') for line in lines[1:]} - missing_marks(ReadOptions(), among_numbers=True)
+    if any("," in c for c in cells) and "," not in lines[0] and all(as_number(c, ",") is not None for c in cells):
+        return ";"
+    if len(present) > 1 and not any(re.search(r"(?<!\d),|,(?!\d)", line.rstrip(",\n")) for line in bare[1:]):
+        present = [mark for mark in present if mark != ","]
     if len(present) > 1:
         with tempfile.TemporaryDirectory() as folder, connect() as connection:
             (path := Path(folder, "sample.csv")).write_text("".join(sample), encoding="utf-8")
