@@ -1,9 +1,15 @@
 """Are these variables dependent, how strongly, and at what scale? Start with `independence_test`."""
 
 from hsic import datasets
+from hsic.diagnostics.distances import DistanceSummary, distance_summary
+from hsic.diagnostics.features import FeatureCorrelations, feature_correlations
+from hsic.diagnostics.scan import Scan, bandwidth_scan
+from hsic.diagnostics.tables import Agreement, agreement
 from hsic.grams.approximations import Binned, Exact, Nystrom, RandomFeatures
 from hsic.grams.factor import Factor
+from hsic.inference.bootstrap import bootstrap_test
 from hsic.inference.independence import independence_test
+from hsic.inference.residual import residual_test
 from hsic.inference.result import Result
 from hsic.inputs.files import ReadOptions, Table, read_table
 from hsic.kernels.adaptive import Adaptive, Scale
@@ -21,11 +27,14 @@ from hsic.similarity.measures import cka, factor, statistic
 
 __all__ = [
     "Adaptive",
+    "Agreement",
     "Binned",
     "Delta",
     "Distance",
+    "DistanceSummary",
     "Exact",
     "Factor",
+    "FeatureCorrelations",
     "Gamma",
     "Gaussian",
     "Kernel",
@@ -40,15 +49,22 @@ __all__ = [
     "ReadOptions",
     "Result",
     "Scale",
+    "Scan",
     "Shift",
     "Spectral",
     "Table",
     "TooLargeError",
+    "agreement",
+    "bandwidth_scan",
+    "bootstrap_test",
     "cka",
     "datasets",
+    "distance_summary",
     "factor",
+    "feature_correlations",
     "independence_test",
     "read_table",
+    "residual_test",
     "statistic",
     "weighted_chi2_logsf",
     "weighted_chi2_sf",

@@ -53,9 +53,13 @@ class Job:
     restricted: bool = False
     """Whether each shuffle must be made row by row, which makes wide factors costly."""
     searching: bool = False
+    dense: bool = True
+    """False where only factors will do."""
 
     @property
     def dense_allowed(self) -> bool:
+        if not self.dense:
+            return False
         if self.searching:
             return self.n <= DENSE_SEARCH_ROWS
         return self.n <= (DENSE_TEST_ROWS if self.test else DENSE_STATISTIC_ROWS)

@@ -15,6 +15,7 @@ from hsic.runtime.threads import parallel, stream
 
 TILE = 192
 """Rows in a tile. A tile and its temporaries should stay in the processor's cache."""
+TENSOR_TILE = 512
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
@@ -45,8 +46,11 @@ class Dense(Gram):
             self.formulas = [replace(formula, points=formula.points[bank.codes]) for formula in self.formulas]
         self.xp = xp = namespace(self.formulas[0].points)
         n = self.n
-        self.panels = spans(n, TILE)
+        self.tile_rows = TILE if xp is np else TENSOR_TILE
+        self.panels = spans(n, self.tile_rows)
         self.seconds = n * n * sum(2 + formula.points.shape[1] / 80 for formula in self.formulas) * 1e-9
+        # Other libraries have threads of their own, and keep their gradient mode per thread.
+        self.seconds *= xp is np
         sums, own = (xp.stack(arrays) for arrays in zip(*map(self._row_sums, self.formulas), strict=True))
         total = xp.sum(sums, axis=1, keepdims=True)
         self.effects = sums / (n - 2) - total / (2 * (n - 1) * (n - 2))
@@ -105,7 +109,7 @@ class Dense(Gram):
 
     def columns(self, rows: slice) -> list[slice]:
         """The tiles of the upper triangle in a panel of rows, starting with the square one on the diagonal."""
-        return [rows, *spans(self.n, 2 * TILE, rows.stop)]
+        return [rows, *spans(self.n, 2 * self.tile_rows, rows.stop)]
 
     def tile(self, rows: slice, columns: slice) -> Tensor:
         """Kernels by rows by columns."""
@@ -131,7 +135,9 @@ class Dense(Gram):
                 tile = formula.similarity(points[rows], points[columns])
                 across = across + xp.sum(tile, axis=1)
                 down.append(xp.sum(tile, axis=0))
-            return xp.concat([xp.zeros_like(points[: rows.start, 0]), across, *down]), xp.linalg.diagonal(square) + 0
+            return xp.concat(
+                [xp.zeros(rows.start, dtype=across.dtype, device=across.device), across, *down]
+            ), xp.linalg.diagonal(square) + 0
 
         sums, diagonals = 0, []
         for shares, own in stream(panel, self.panels, seconds=self.seconds / len(self.formulas), step="Centring"):

@@ -123,8 +123,16 @@ class FactorPair(Pair):
 
     def crossed(self, x_orders: Array, y_orders: Array) -> Array:
         x, y = self.working
-        x_rows, y_rows = x.index(x_orders.T), y.index(y_orders.T)
-        scores = np.empty((len(x_orders), len(y_orders), len(x.weights), len(y.weights)), self.dtype)
+        return self._crossed(x.index(x_orders.T), y.index(y_orders.T))
+
+    def recoded(self, y_codes: Array) -> Array:
+        """Scores with y's codes replaced by each row of `y_codes`, which should have nearly the same counts."""
+        return self._crossed(self.working[0].index(np.arange(self.n)[:, None]), y_codes.T)[0]
+
+    def _crossed(self, x_rows: Array, y_rows: Array) -> Array:
+        """Each column of the arguments lists rows of a working basis."""
+        x, y = self.working
+        scores = np.empty((x_rows.shape[1], y_rows.shape[1], len(x.weights), len(y.weights)), self.dtype)
 
         def block(task: tuple[slice, slice]) -> None:
             i, j = x_rows[:, task[0]], y_rows[:, task[1]]
@@ -135,8 +143,8 @@ class FactorPair(Pair):
             squares = squares.reshape(a, len(x.weights), b, -1).swapaxes(1, 2)
             scores[task] = self.to_scores(squares, lambda: _side_by_side(x.diagonals, i, y.diagonals, j).swapaxes(1, 2))
 
-        sides = (spans(len(orders), 640 // w.basis.shape[1]) for orders, w in ((x_orders, x), (y_orders, y)))
-        seconds = self.seconds(len(x_orders) * len(y_orders))[0]
+        sides = (spans(rows.shape[1], 640 // w.basis.shape[1]) for rows, w in ((x_rows, x), (y_rows, y)))
+        seconds = self.seconds(x_rows.shape[1] * y_rows.shape[1])[0]
         list(stream(block, list(combinations(*sides)), seconds=seconds, step="Shuffling"))
         return scores
 

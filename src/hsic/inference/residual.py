@@ -1,0 +1,156 @@
+"""Are a regression's errors independent of its predictors?"""
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hsic.grams.approximations import Approximation
+from hsic.grams.choose import Job, pair_of, side_of
+from hsic.grams.factor_pair import FactorPair
+from hsic.grams.factorise import levels_factor
+from hsic.grams.gram import Estimator
+from hsic.inference.result import Result, result_of
+from hsic.inputs.levels import Bins, quantile_ranks
+from hsic.inputs.variables import NanPolicy, Sample, Variable, as_sample, as_variable
+from hsic.kernels.adaptive import Adaptive
+from hsic.kernels.custom import KernelChoice, as_kernel, one_each
+from hsic.kernels.distances import centred
+from hsic.nulls.base import from_scores
+from hsic.nulls.permutation import require_resamples
+from hsic.runtime.arrays import Array, spans
+from hsic.runtime.limits import require_level, require_memory
+from hsic.runtime.progress import track
+from hsic.runtime.randomness import Seed, split
+from hsic.runtime.threads import own_threads, stream
+
+_BINS = 256
+
+Refit = Callable[[Array], Array]
+"""From responses, one in each row, to their residuals."""
+
+
+def residual_test(
+    x: Any,
+    y: Any,
+    model: Any = None,
+    *,
+    kernel: KernelChoice = Adaptive(),
+    estimator: Estimator = "unbiased",
+    approximation: Approximation = None,
+    n_resamples: int = 999,
+    alpha: float = 0.05,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = None,
+) -> Result:
+    """Test whether y = f(x) + error holds with errors that are independent of x.
+
+    Residuals are not errors: the fit ties them to x. So each resample shuffles the residuals, adds them back to the
+    fitted values and fits again, after Sen and Sen (2014). A rejection means a wrong form of f, or dependent errors.
+
+    Args:
+        x: The predictors.
+        y: The response, one numeric column.
+        model: A regressor with `fit` and `predict`, which is copied. The default is least squares with an intercept.
+        approximation: How the Gram matrix of x is computed.
+
+    The other arguments are those of `independence_test`; a pair of kernels is for x and for the residuals.
+    """
+    require_level("alpha", alpha)
+    require_resamples(n_resamples)
+    variable = as_variable(x)
+    sample = as_sample({"x": x, "y": y, "row": np.arange(variable.n)}, nan_policy)
+    if sample["y"].width > 1 or sample["y"].categories:
+        raise ValueError("y must be one numeric column, to be the response of a regression.")
+    response = sample["y"].values[:, 0]
+    if model is None:
+        refit, response = _least_squares(sample["x"]), response - np.median(response)
+    else:
+        refit = _any_model(model, _predictors(x, sample))
+    residuals = refit(response[None])[0]
+    # What is left of a perfect fit is rounding error, which follows x.
+    if np.ptp(residuals) <= 1e-11 * np.ptp(response) + 8 * np.spacing(np.abs(sample["y"].values).max()):
+        residuals = np.zeros(sample.n)
+    x, errors = sample["x"], as_variable(residuals, f"the residual of {sample['y'].name}")
+    gram_rng, x_rng, *rngs = split(rng, 2 + len(batches := spans(n_resamples, min(2**18 // sample.n, 100))))
+    job = Job(sample.n, test=True)
+    with own_threads():
+        pair = pair_of(x, errors, kernel, (approximation, None), estimator, gram_rng, job)
+
+    def resample(batch: int) -> Array:
+        shuffled = np.tile(residuals, (batches[batch].stop - batches[batch].start, 1))
+        again = refit(response - residuals + rngs[batch].permuted(shuffled, axis=1, out=shuffled))
+        # Each fit shrinks what it is given, and the residuals have been shrunk once already.
+        again = (again - again.mean(axis=1, keepdims=True)) / np.ptp(residuals)
+        size = np.maximum(again.std(axis=1, keepdims=True), 1e-12) / np.std(residuals / np.ptp(residuals))
+        return again / size * np.ptp(residuals) + residuals.mean()
+
+    scores, tolerance = np.zeros((n_resamples + 1, *pair.scores.shape)), None
+    if pair.deviation.any():
+        first = resample(0)
+        x_kernel, y_kernel = (as_kernel(each) for each in one_each(kernel, "kernel"))
+        job = replace(job, searching=pair.searching, dense=False)
+        with own_threads():
+            x_factor = side_of(x, x_kernel, approximation, x_rng, job).factor
+        if x_factor is None:
+            raise ValueError(f"residual_test needs features of x, and {approximation} gives none. Leave it out.")
+        # Fine bins, common to the data and the resamples, give every set of residuals its features by look-up.
+        pool = np.sort(np.append(first, residuals))
+        bins = Bins.from_quantiles(pool[quantile_ranks(len(pool), _BINS)])
+        codes = bins.codes(residuals)
+        levels = bins.levels(np.bincount(codes, minlength=len(bins)), codes)
+        lookup = FactorPair(x_factor, levels_factor(y_kernel.fitted(errors), levels), estimator)
+
+        def score(batch: int) -> Array:
+            return lookup.recoded(bins.codes(resample(batch) if batch else first))
+
+        observed, tolerance = lookup.recoded(codes[None]), lookup.tolerance()
+        # A user's model may have threads of its own, or not be safe in ours.
+        seconds = 1e-7 * sample.n * n_resamples * (model is None)
+        resampled = stream(score, range(len(batches)), seconds=seconds, step="Refitting")
+        scores = np.concatenate([observed, *resampled])
+    calibration = from_scores("refitted permutation", pair, scores, uniform=True, tolerance=tolerance)
+    return result_of(pair, calibration, replace(sample, variables={"x": x, "y": errors}), alpha)
+
+
+def _design(x: Variable) -> Array:
+    """The numeric columns, and an indicator for each category."""
+    levels = sum(int(codes.max()) + 1 for codes in x.categories)
+    require_memory(32.0 * x.n * (x.width + levels), "The regression's design matrix", "Use fewer categories.")
+    indicators = (codes[:, None] == np.unique(codes) for codes in x.categories)
+    return np.column_stack([*x.numeric_columns(), *indicators]).astype(float)
+
+
+def _least_squares(x: Variable) -> Refit:
+    columns = [centred(column[:, None])[0] for column in _design(x).T]
+    vectors, values, _ = np.linalg.svd(np.hstack([np.ones((x.n, 1)), *columns]), full_matrices=False)
+    basis = vectors[:, values > 1e-12 * values[0]]
+    if basis.shape[1] > x.n - 3:
+        raise ValueError(f"Least squares with {basis.shape[1]} coefficients leaves too few of the {x.n} rows to test.")
+    return lambda responses: responses - (responses @ basis) @ basis.T
+
+
+def _predictors(x: Any, sample: Sample) -> Any:
+    """A data frame stays one, since a pipeline may pick its columns by name."""
+    if not hasattr(x, "columns"):
+        return _design(sample["x"])
+    import narwhals as nw
+
+    return nw.from_native(x, eager_only=True)[sample["row"].values[:, 0].astype(int)].to_native()
+
+
+def _any_model(model: Any, predictors: Any) -> Refit:
+    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+        raise TypeError(f"model must be a regressor with fit and predict methods, not {model!r}.")
+
+    def residuals(response: Array) -> Array:
+        fresh = copy.deepcopy(model)
+        fresh.fit(predictors, response)
+        predicted = np.asarray(fresh.predict(predictors), dtype=float).ravel()
+        if predicted.shape != response.shape or not np.isfinite(predicted).all():
+            raise ValueError("model.predict must return one finite number for each row.")
+        return response - predicted
+
+    return lambda responses: np.array([residuals(each) for each in track(responses, "Refitting", len(responses))])
