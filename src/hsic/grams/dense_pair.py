@@ -32,7 +32,8 @@ class DensePair(Pair):
         def panel(rows: slice) -> list[Tensor]:
             sums: list[Tensor] = [0, 0, 0]
             for columns in x.columns(rows):
-                a, b = flat_tile(x, rows, columns), flat_tile(y, rows, columns)
+                a = flat_tile(x, rows, columns)
+                b = a if y is x else flat_tile(y, rows, columns)
                 terms = a @ b.T, xp.vecdot(a, a), xp.vecdot(b, b)
                 sums = [total + term * (1 if columns == rows else 2) for total, term in zip(sums, terms, strict=True)]
             return sums

@@ -36,8 +36,8 @@ class Representation:
         return self.name + rank + (f", trace error {self.error:.1g}" if self.error and not self.exact else "")
 
 
-class Gram(ABC):
-    """The centred Gram matrices of one variable, one for each kernel of its bank, each divided by `scale`."""
+class Norms:
+    """The sizes of the centred Gram matrices of one variable, one for each kernel of its bank, each divided by `scale`."""
 
     kernels: tuple[Kernel, ...]
     priors: Array
@@ -49,10 +49,6 @@ class Gram(ABC):
     u_norm2: Tensor
     """The squared norms of the U-centred matrices: exactly 0 where they are only rounding error."""
     diagonal_norm2: Tensor
-
-    @abstractmethod
-    def diagonal(self) -> Tensor:
-        """Rows by kernels: the diagonals of the doubly centred matrices, less their means."""
 
     @abstractmethod
     def centred_rows(self, rows: slice) -> Array:
@@ -80,3 +76,11 @@ class Gram(ABC):
         if estimator == "unbiased":
             return self.u_norm2
         return self.u_norm2 + self.diagonal_norm2 * (self.n / (self.n - 2)) + self.trace**2 / (self.n - 1)
+
+
+class Gram(Norms, ABC):
+    """Centred Gram matrices whose rows are at hand."""
+
+    @abstractmethod
+    def diagonal(self) -> Tensor:
+        """Rows by kernels: the diagonals of the doubly centred matrices, less their means."""

@@ -6,18 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from hsic.grams.gram import Estimator, Gram
+from hsic.grams.gram import Estimator, Gram, Norms
 from hsic.runtime.arrays import Array, Tensor, namespace, to_numpy
 
 
-class Pair(ABC):
+class Alignment:
     """Everything is an array of x's kernels by y's kernels, after any leading axes for the pairings.
 
     A *score* is the inner product of two centred matrices less its mean, over its standard deviation, where both are
     the exact ones under uniformly random pairing. Where that deviation is 0, the score is 0.
     """
 
-    def __init__(self, x: Gram, y: Gram, estimator: Estimator, u_inner: Tensor, diagonal_inner: Tensor) -> None:
+    def __init__(self, x: Norms, y: Norms, estimator: Estimator, u_inner: Tensor, diagonal_inner: Tensor) -> None:
         self.x, self.y, self.estimator, self.n = x, y, estimator, x.n
         self.diagonal_weight = self.n / (self.n - 2)
         xp = namespace(u_inner)
@@ -74,6 +74,13 @@ class Pair(ABC):
         xp = namespace(self.centred)
         x, y = (xp.sqrt(xp.where((norm2 := g.norm2(self.estimator)) > 0, norm2, math.inf)) for g in (self.x, self.y))
         return xp.clip((self.mean + self.centred) / x[:, None] / y, -1.0, 1.0)
+
+
+class Pair(Alignment, ABC):
+    """An alignment whose rows can be paired in other ways."""
+
+    x: Gram
+    y: Gram
 
     @abstractmethod
     def tolerance(self) -> Array:

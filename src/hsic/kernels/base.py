@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from hsic.inputs.variables import Variable, as_sample
-from hsic.runtime.arrays import Array, Tensor
+from hsic.runtime.arrays import Array, Tensor, is_tensor
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,12 @@ class Kernel(ABC):
 class FixedKernel(Kernel):
     """One formula, as opposed to a search over several."""
 
-    def __call__(self, a: Any, b: Any = None) -> Array:
+    def __call__(self, a: Any, b: Any = None) -> Tensor:
         """The similarities between the rows of `a` and of `b` (or `a`). Settings left out are fitted to `a`."""
+        if is_tensor(a) or is_tensor(b):
+            from hsic.kernels.tensors import similarities
+
+            return similarities(self, a, b)
         a = np.asarray(a).reshape(len(a), -1)
         b = a if b is None else np.asarray(b).reshape(len(b), -1)
         return self.fit(a).formula(a, b) if self.needs_fit else self.formula(a, b)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hsic.inputs.variables import Variable
 from hsic.kernels.base import FixedKernel, Kernel, Pairwise
-from hsic.runtime.arrays import Array, Tensor, namespace, spans, to_numpy
+from hsic.runtime.arrays import Array, Tensor, as_double, namespace, spans, to_numpy
 
 KernelLike: TypeAlias = Kernel | Callable[[Any, Any], Any]
 KernelChoice: TypeAlias = KernelLike | tuple[KernelLike, KernelLike]
@@ -20,7 +20,7 @@ class Precomputed(FixedKernel):
     """The variable is itself a symmetric n by n matrix of similarities."""
 
     def formula(self, a: Array, b: Array) -> Array:
-        return a.astype(float)
+        return as_double(a) + 0
 
     def part(self, x: Variable) -> tuple[Pairwise, float]:
         matrix = x.numbers(self)
@@ -55,7 +55,9 @@ class Custom(FixedKernel):
     def formula(self, a: Tensor, b: Tensor) -> Tensor:
         xp = namespace(a)
         matrix = self.function(a, b)
-        matrix = np.array(matrix, dtype=float) if xp is np else xp.astype(matrix, a.dtype)
+        if xp is np or isinstance(matrix, np.ndarray):
+            matrix = xp.asarray(np.array(matrix, dtype=float), device=a.device)
+        matrix = as_double(matrix)
         if tuple(matrix.shape) != (a.shape[0], b.shape[0]):
             raise ValueError(
                 f"{self} returned shape {tuple(matrix.shape)} for {a.shape[0]} and {b.shape[0]} rows. "

@@ -12,7 +12,7 @@ from hsic.inputs.variables import Variable
 from hsic.kernels.base import FixedKernel, Pairwise
 from hsic.kernels.distances import centred, distances, squared_distances
 from hsic.kernels.median import median_distance
-from hsic.runtime.arrays import Array, Tensor, namespace, to_numpy
+from hsic.runtime.arrays import Array, Tensor, as_double, namespace, to_numpy
 from hsic.runtime.limits import require_choice, require_positive
 
 
@@ -41,7 +41,7 @@ class Radial(FixedKernel):
         """Columns drawn from the Fourier transform of the kernel at bandwidth 1."""
 
     def formula(self, a: Array, b: Array) -> Array:
-        points = self._in_bandwidths(np.concatenate([a, b], dtype=float))
+        points = self._in_bandwidths(namespace(a).concat([as_double(a), as_double(b)]))
         return 1 + self.less_one(points[: len(a)], points[len(a) :])
 
     def part(self, x: Variable) -> tuple[Pairwise, float]:

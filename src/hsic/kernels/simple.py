@@ -8,7 +8,7 @@ from hsic.inputs.levels import row_codes
 from hsic.inputs.variables import Variable
 from hsic.kernels.base import Features, FixedKernel, Pairwise
 from hsic.kernels.distances import centred, distances
-from hsic.runtime.arrays import Array, Tensor, namespace, to_numpy
+from hsic.runtime.arrays import Array, Tensor, as_double, namespace, to_numpy
 from hsic.runtime.limits import require_count, require_positive
 
 
@@ -17,7 +17,7 @@ class Linear(FixedKernel):
     """Similarity a . b. HSIC is then the sum of the squared covariances between columns."""
 
     def formula(self, a: Array, b: Array) -> Array:
-        return a.astype(float) @ b.astype(float).T
+        return as_double(a) @ as_double(b).T
 
     def part(self, x: Variable) -> tuple[Features, float]:
         points, unit = centred(x.numbers(self))
@@ -61,8 +61,8 @@ class Distance(FixedKernel):
     """Similarity |a| + |b| - |a - b|. HSIC and CKA are then squared distance covariance and correlation."""
 
     def formula(self, a: Array, b: Array) -> Array:
-        a, b = a.astype(float), b.astype(float)
-        return np.linalg.norm(a, axis=1)[:, None] + np.linalg.norm(b, axis=1) - distances(a, b)
+        a, b, norm = as_double(a), as_double(b), namespace(a).linalg.vector_norm
+        return norm(a, axis=1)[:, None] + norm(b, axis=1) - distances(a, b)
 
     def part(self, x: Variable) -> tuple[Pairwise, float]:
         points, unit = centred(x.numbers(self))
@@ -74,7 +74,7 @@ class Delta(FixedKernel):
     """Similarity 1 for equal rows and 0 for others: the kernel for categories."""
 
     def formula(self, a: Array, b: Array) -> Array:
-        return (a[:, None] == b).all(axis=2).astype(float)
+        return as_double(namespace(a).all(a[:, None] == b, axis=2))
 
     def part(self, x: Variable) -> tuple[Pairwise, float]:
         codes = row_codes(to_numpy(x.values)).astype(float)[:, None]

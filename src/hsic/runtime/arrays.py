@@ -1,5 +1,6 @@
 """Names for array types, and the few helpers that NumPy and other array libraries share."""
 
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +18,17 @@ def namespace(array: Tensor) -> Any:
     from array_api_compat import array_namespace
 
     return array_namespace(array)
+
+
+def is_tensor(data: object) -> bool:
+    """Whether `data` is a torch tensor. Asking does not import torch."""
+    return isinstance(data, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def as_double(array: Tensor) -> Tensor:
+    """`array` in float64, in its own library."""
+    xp = namespace(array)
+    return xp.astype(array, xp.float64, copy=False)
 
 
 def to_numpy(array: Tensor) -> Array:

@@ -1,22 +1,29 @@
 """HSIC, CKA and the factors behind them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from hsic.grams.approximations import Approximation, ApproximationChoice, Exact, as_approximation
 from hsic.grams.choose import Job, pair_of, side_of
 from hsic.grams.factor import Factor
 from hsic.grams.gram import Estimator
-from hsic.grams.pair import Pair
-from hsic.inputs.variables import NanPolicy, as_sample
+from hsic.inputs.variables import NanPolicy, Variable, as_sample
 from hsic.kernels.adaptive import Adaptive
-from hsic.kernels.custom import KernelChoice, KernelLike, as_kernel
+from hsic.kernels.custom import KernelChoice, KernelLike, as_kernel, one_each
 from hsic.kernels.radial import Gaussian
 from hsic.kernels.simple import Linear
+from hsic.kernels.tensors import result_like
+from hsic.runtime.arrays import Tensor, is_tensor
+from hsic.runtime.limits import require_choice
 from hsic.runtime.randomness import Seed
 from hsic.runtime.threads import own_threads
+from hsic.similarity.alignment import align, fixed_kernels
+from hsic.similarity.devices import full_precision, on_device, stays_in_torch
+from hsic.similarity.moments import Cells
 
 
-def _pair(
+def _measure(
+    normalised: bool,
     x: Any,
     y: Any,
     kernel: KernelChoice,
@@ -24,9 +31,33 @@ def _pair(
     approximation: ApproximationChoice,
     nan_policy: NanPolicy,
     rng: Seed,
-) -> Pair:
+) -> Any:
+    require_choice("estimator", estimator, ("unbiased", "biased"))
     sample = as_sample({"x": x, "y": y}, nan_policy)
-    return pair_of(sample["x"], sample["y"], kernel, approximation, estimator, rng, Job(sample.n))
+    variables = [sample["x"], sample["y"]]
+    kernels = [as_kernel(each) for each in one_each(kernel, "kernel")]
+    exact = all(each is None for each in one_each(approximation, "approximation"))
+    tensors = is_tensor(x) or is_tensor(y)
+    if tensors and stays_in_torch((x, y), kernels, exact):
+        with full_precision(x, y):
+            value = _aligned(normalised, on_device((x, y), sample), kernel, estimator)
+    elif exact and all(isinstance(each, Linear) for each in kernels):
+        value = _aligned(normalised, variables, kernel, estimator)
+    else:
+        pair = pair_of(sample["x"], sample["y"], kernel, approximation, estimator, rng, Job(sample.n))
+        if normalised:
+            value = pair.cka().ravel()[pair.evidence().argmax()]
+        else:
+            value = pair.evidence().max() if pair.searching else pair.hsic()[0, 0]
+    return result_like(value, x, y) if tensors else float(value)
+
+
+def _aligned(normalised: bool, variables: Sequence[Variable], kernel: KernelChoice, estimator: Estimator) -> Tensor:
+    found = align(variables, Cells(range(1), range(1, 2)), fixed_kernels(kernel), estimator)
+    pair = found.alignment
+    # The units of x and y may be far outside the range of a float when squared, and yet cancel.
+    pair.x.scale = pair.y.scale = found.units[0] * found.units[1]
+    return (pair.cka() if normalised else pair.hsic())[0, 0]
 
 
 @own_threads()
@@ -39,14 +70,13 @@ def statistic(
     approximation: ApproximationChoice = None,
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
-) -> float:
+) -> float | Tensor:
     """HSIC: tr(KHLH) / n**2 if "biased", or the U-statistic of Song et al. (2012), which can be negative.
 
     The value is exact unless an approximation is asked for. With `Adaptive` it is the score that its test reports.
-    The arguments are those of `independence_test`.
+    The arguments are those of `independence_test`. Torch tensors give a tensor, which is differentiable.
     """
-    pair = _pair(x, y, kernel, estimator, approximation, nan_policy, rng)
-    return float(pair.evidence().max() if pair.searching else pair.hsic()[0, 0])
+    return _measure(False, x, y, kernel, estimator, approximation, nan_policy, rng)
 
 
 @own_threads()
@@ -59,14 +89,14 @@ def cka(
     approximation: ApproximationChoice = None,
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
-) -> float:
+) -> float | Tensor:
     """Centred kernel alignment: HSIC(x, y) / sqrt(HSIC(x, x) * HSIC(y, y)), or 0 if a variable is constant.
 
     The unbiased form is near 0 for unrelated variables of any width. "biased" gives the classic value between 0 and
-    1. With `Adaptive` it is the value at the best pair of scales.
+    1. With `Adaptive` it is the value at the best pair of scales. Rows of any shape are flattened. Torch tensors give a
+    tensor, which is differentiable.
     """
-    pair = _pair(x, y, kernel, estimator, approximation, nan_policy, rng)
-    return float(pair.cka().ravel()[pair.evidence().argmax()])
+    return _measure(True, x, y, kernel, estimator, approximation, nan_policy, rng)
 
 
 @own_threads()
