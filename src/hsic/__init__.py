@@ -23,12 +23,19 @@ from hsic.nulls.permutation import Permutation
 from hsic.nulls.shift import Shift
 from hsic.nulls.spectral import Spectral
 from hsic.runtime.limits import TooLargeError
+from hsic.similarity.grid import cka_matrix, cka_test
 from hsic.similarity.measures import cka, factor, statistic
+from hsic.similarity.models import cka_models
+from hsic.similarity.results import CKAMatrix, CKAResult
+from hsic.similarity.streaming import CKAAccumulator
 
 __all__ = [
     "Adaptive",
     "Agreement",
     "Binned",
+    "CKAAccumulator",
+    "CKAMatrix",
+    "CKAResult",
     "Delta",
     "Distance",
     "DistanceSummary",
@@ -58,6 +65,9 @@ __all__ = [
     "bandwidth_scan",
     "bootstrap_test",
     "cka",
+    "cka_matrix",
+    "cka_models",
+    "cka_test",
     "datasets",
     "distance_summary",
     "factor",

@@ -12,6 +12,8 @@ app = App(
     name="hsic", help="Are these variables dependent, how strongly, and at what scale?", result_action="return_none"
 )
 app.command("hsic.cli.test:test", name="test", help="Test whether columns of a table are dependent.")
+app.command("hsic.cli.scan:scan", name="scan", help="Show the evidence for dependence at many bandwidths.")
+app.command("hsic.cli.explore:explore", name="explore", help="Explore HSIC in a browser, on examples or your table.")
 app.command("hsic.cli.sample:sample", name="sample", help="Write example data.")
 
 

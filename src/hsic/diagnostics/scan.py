@@ -1,0 +1,273 @@
+"""The same test at many bandwidths."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hsic.diagnostics.common import Diagnostic, aligned, noted, numbers_of
+from hsic.diagnostics.sweep import Block, Sweep, gaussian_blocks
+from hsic.grams.approximations import ApproximationChoice
+from hsic.grams.gram import Estimator
+from hsic.inference.checks import repeated_rows, serially_dependent
+from hsic.inference.wording import format_pvalue
+from hsic.inputs.variables import NanPolicy, Sample, as_sample
+from hsic.kernels.median import median_distance
+from hsic.kernels.simple import Linear
+from hsic.nulls.base import Null, as_null
+from hsic.nulls.permutation import Permutation
+from hsic.nulls.shift import Shift
+from hsic.runtime.arrays import Array
+from hsic.runtime.limits import TooLargeError, require_level, require_memory, require_positive
+from hsic.runtime.randomness import Seed, split
+from hsic.runtime.threads import own_threads
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+DIAGONAL = 10.0 ** (np.arange(-12, 13) / 4)
+GRID = 2.0 ** np.arange(-5, 4)
+MAX_PAIRS = 2500
+
+
+@dataclass(frozen=True)
+class LinearLimit:
+    """The linear kernel's answer, which a Gaussian's approaches as it widens. Its `pvalue` is of that one test."""
+
+    hsic: float
+    cka: float
+    score: float
+    pvalue: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scan(Diagnostic):
+    """Magnitude and evidence at each pair of bandwidths: one axis along a diagonal, x's by y's for a grid."""
+
+    pvalue: float
+    """For dependence at any of the bandwidths, allowing for the search."""
+    log_pvalue: float
+    reject: bool
+    alpha: float
+    bandwidths_x: Array
+    bandwidths_y: Array
+    median_x: float
+    median_y: float
+    hsic: Array
+    """Magnitude. Values at different bandwidths are on different scales, so their order means nothing."""
+    cka: Array
+    scores: Array
+    """Evidence: how many null standard deviations HSIC lies above its null mean."""
+    pvalues: Array
+    """Each allows for the whole search, and the smallest is `pvalue`."""
+    threshold: float | None
+    """The score above which a p-value is at most `alpha`, where resamples give one."""
+    collapsed: Array
+    """Where every pairing of the rows gives the same HSIC. There the score is 0 and the p-value 1."""
+    exact: Array
+    """Where neither Gram matrix was approximated."""
+    best: tuple[int, ...]
+    """The index of the strongest evidence."""
+    linear: LinearLimit
+    names: tuple[str, str]
+    n: int
+    n_dropped: int
+    estimator: str
+    null: str
+    n_resamples: int
+    at_floor: bool
+    notes: tuple[str, ...]
+
+    @property
+    def grid(self) -> bool:
+        return self.scores.ndim == 2
+
+    @property
+    def best_bandwidths(self) -> tuple[float, float]:
+        return float(self.bandwidths_x[self.best[0]]), float(self.bandwidths_y[self.best[-1]])
+
+    @property
+    def multiples_x(self) -> Array:
+        """The bandwidths of x in medians."""
+        return self.bandwidths_x / self.median_x
+
+    @property
+    def multiples_y(self) -> Array:
+        return self.bandwidths_y / self.median_y
+
+    def plot(self, ax: "Axes | None" = None, *, show: str = "evidence") -> "Axes":
+        """Draw the "evidence" or the "magnitude", as a curve or a grid."""
+        from hsic.plots.scan import plot_scan
+
+        return plot_scan(self, ax, show)
+
+    def __str__(self) -> str:
+        subject = "{} and {} are dependent".format(*self.names)
+        how = self.null + (f", {self.n_resamples:,} resamples" if self.n_resamples else ", approximate")
+        lines = [
+            f"{subject}." if self.reject else f"No evidence that {subject} at these bandwidths.",
+            f"  p-value {'at most ' * self.at_floor}{format_pvalue(self.log_pvalue)} ({how}), {self.n:,} rows",
+        ]
+        if self.reject:
+            x, y = self.best_bandwidths
+            lines.append(f"  seen best at bandwidth {x:.3g} for {self.names[0]} and {y:.3g} for {self.names[1]}")
+        lines.append(f"  wide limit (linear kernel): score {self.linear.score:z.1f}, p-value {self.linear.pvalue:.3g}")
+        table = self._grid_lines() if self.grid else self._diagonal_lines()
+        key = f"  A score is in null standard deviations. * marks p <= {self.alpha:g}, allowing for the search."
+        return "\n".join([*lines, "", *table, "", key, *noted(self.notes)])
+
+    def _score(self, index: Any) -> str:
+        mark = "*" if self.pvalues[index] <= self.alpha else " "
+        return "- " if self.collapsed[index] else f"{'' if self.exact[index] else '~'}{self.scores[index]:z.1f}{mark}"
+
+    def _diagonal_lines(self) -> list[str]:
+        numbers = zip(self.multiples_x, self.bandwidths_x, self.bandwidths_y, self.hsic, strict=True)
+        rows = [
+            [*(f"{value:.4g}" for value in row), self._score(i), f"{self.pvalues[i]:.3g}"]
+            for i, row in enumerate(numbers)
+        ]
+        return aligned([["medians", "bandwidth x", "bandwidth y", "HSIC", "score ", "p-value"], *rows])
+
+    def _grid_lines(self) -> list[str]:
+        columns = range(len(self.bandwidths_y))
+        rows = [[f"{x:.3g}", *(self._score((i, j)) for j in columns)] for i, x in enumerate(self.bandwidths_x)]
+        title = "  Scores by the bandwidth of {} (down) and of {} (across):".format(*self.names)
+        return [title, *aligned([["", *(f"{y:.3g} " for y in self.bandwidths_y)], *rows])]
+
+
+@own_threads()
+def bandwidth_scan(
+    x: Any,
+    y: Any,
+    *,
+    grid: bool = False,
+    multiples: Sequence[float] | Array | None = None,
+    bandwidths: Any = None,
+    estimator: Estimator = "unbiased",
+    approximation: ApproximationChoice = None,
+    null: Null = Permutation(),
+    alpha: float = 0.05,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = None,
+) -> Scan:
+    """Test x against y with Gaussian kernels of many bandwidths, all under the same resamples.
+
+    Args:
+        x: One value or row of numbers per observation.
+        y: The same for the other variable.
+        grid: Try every bandwidth of x with every bandwidth of y. By default the two move in step.
+        multiples: The bandwidths, as multiples of each variable's median distance. By default 25 from 1/1000 to
+            1000, or for a grid 9 from 1/32 to 8.
+        bandwidths: The bandwidths in the data's units instead: one list, or a list for x and a list for y.
+
+    The other arguments are those of `independence_test`.
+    """
+    require_level("alpha", alpha)
+    null = as_null(null)
+    sample = null.usable(as_sample({"x": x, "y": y, **null.design()}, nan_policy))
+    x, y = sample["x"], sample["y"]
+    medians = [median_distance(numbers_of(each, "bandwidth")) for each in (x, y)]
+    xs, ys = _bandwidths(multiples, bandwidths, medians, grid)
+    shape = (len(xs), len(ys)) if grid else (len(xs),)
+    _require_room(math.prod(shape), null.job(sample.n).resamples)
+    scan_rng, linear_rng = split(rng, 2)
+    blocks = gaussian_blocks(xs, ys, grid=grid, n=sample.n, null=null, approximation=approximation)
+    sweep = Sweep(blocks, sample, null, estimator, approximation, scan_rng)
+    whole, pvalues = sweep.calibrate()
+    collapsed = np.isneginf(whole.evidence[:, 0])
+    return Scan(
+        pvalue=whole.pvalue,
+        log_pvalue=whole.log_pvalue,
+        reject=bool(whole.pvalue <= alpha),
+        alpha=alpha,
+        bandwidths_x=xs,
+        bandwidths_y=ys,
+        median_x=medians[0],
+        median_y=medians[1],
+        hsic=sweep.facts["hsic"].reshape(shape),
+        cka=sweep.facts["cka"].reshape(shape),
+        scores=np.where(collapsed, 0.0, whole.evidence[:, 0]).reshape(shape),
+        pvalues=pvalues.reshape(shape),
+        threshold=None if collapsed.all() else _threshold(whole.resampled, alpha),
+        collapsed=collapsed.reshape(shape),
+        exact=sweep.facts["exact"].reshape(shape),
+        best=tuple(map(int, np.unravel_index(np.lexsort((-whole.evidence[:, 0], pvalues))[0], shape))),
+        linear=_linear_limit(Sweep([Block(Linear(), Linear())], sample, null, estimator, None, linear_rng)),
+        names=(x.name, y.name),
+        n=sample.n,
+        n_dropped=sample.n_dropped,
+        estimator=estimator,
+        null=whole.method,
+        n_resamples=0 if whole.resampled is None else len(whole.resampled),
+        at_floor=whole.at_floor,
+        notes=(*sample.notes, *whole.notes, *_notes(sample, null, collapsed, sweep.facts["exact"])),
+    )
+
+
+def _bandwidths(multiples: Any, bandwidths: Any, medians: list[float], grid: bool) -> tuple[Array, Array]:
+    if bandwidths is None:
+        steps = (GRID if grid else DIAGONAL) if multiples is None else _positive("multiples", multiples)
+        return steps * medians[0], steps * medians[1]
+    if multiples is not None:
+        raise ValueError("Pass multiples or bandwidths, not both.")
+    two_lists = np.iterable(bandwidths) and len(bandwidths) == 2 and all(map(np.iterable, bandwidths))
+    xs, ys = (_positive("bandwidths", each) for each in (bandwidths if two_lists else [bandwidths] * 2))
+    if not grid and len(xs) != len(ys):
+        raise ValueError(f"x has {len(xs)} bandwidths and y has {len(ys)}. Give as many for each, or pass grid=True.")
+    return xs, ys
+
+
+def _positive(name: str, values: Any) -> Array:
+    if not np.iterable(values) or not len(values := list(values)):
+        raise ValueError(f"{name} must be a list of at least one number, not {values!r}.")
+    for value in values:
+        require_positive(f"Each of {name}", value)
+    return np.array(values, dtype=float)
+
+
+def _require_room(pairs: int, resamples: int) -> None:
+    if pairs > MAX_PAIRS:
+        raise TooLargeError(f"That is {pairs:,} pairs of bandwidths, and the limit is {MAX_PAIRS:,}. Scan fewer.")
+    require_memory(24.0 * pairs * resamples, f"{resamples:,} resamples at {pairs:,} bandwidths", "Use fewer of either.")
+
+
+def _threshold(resampled: Array | None, alpha: float) -> float | None:
+    if resampled is None:
+        return None
+    allowed = np.count_nonzero(np.arange(1, len(resampled) + 1) / (len(resampled) + 1) <= alpha)
+    return float(np.sort(resampled)[-allowed]) if allowed else None
+
+
+def _linear_limit(sweep: Sweep) -> LinearLimit:
+    calibration, _ = sweep.calibrate()
+    score = float(np.nan_to_num(calibration.evidence[0, 0], neginf=0.0))
+    return LinearLimit(float(sweep.facts["hsic"][0]), float(sweep.facts["cka"][0]), score, calibration.pvalue)
+
+
+def _notes(sample: Sample, null: Null, collapsed: Array, exact: Array) -> list[str]:
+    x, y = sample["x"], sample["y"]
+    notes = [f"{each.name} is constant, so it is independent of everything." for each in (x, y) if each.constant]
+    if collapsed.any() and not notes:
+        notes.append(
+            f"At {collapsed.sum()} of the bandwidths (-) every pairing of the rows gives the same HSIC, "
+            "which is no evidence."
+        )
+    if not exact.all():
+        notes.append(
+            f"At {(~exact).sum()} of the bandwidths (~) a Gram matrix was approximated. That understates HSIC and can "
+            "cost power, but does not add false alarms."
+        )
+    if not null.design() and not isinstance(null, Shift):
+        if serially_dependent(x, y):
+            notes.append(
+                "Neighbouring rows are alike in both variables. If they are a time series, these p-values are too "
+                "small: use the Shift() null."
+            )
+        if repeated_rows(x, y):
+            notes.append(
+                "Many rows are exact repeats. If they are copies or repeated measures, these p-values are too small: "
+                "remove the copies, or label them with Permutation(clusters=...)."
+            )
+    return notes

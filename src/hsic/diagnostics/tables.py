@@ -1,0 +1,139 @@
+"""HSIC as the agreement of two tables of similarities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hsic.diagnostics.common import Diagnostic, noted, some_rows
+from hsic.grams.choose import Job, pair_of
+from hsic.grams.dense import pairwise
+from hsic.inputs.variables import NanPolicy, Variable, as_sample
+from hsic.kernels.adaptive import Adaptive
+from hsic.kernels.base import Bank, Kernel
+from hsic.kernels.custom import KernelChoice, Precomputed, as_kernel, one_each
+from hsic.kernels.distances import centred
+from hsic.kernels.radial import Gaussian
+from hsic.runtime.arrays import Array
+from hsic.runtime.limits import require_count, require_memory
+from hsic.runtime.randomness import Seed
+from hsic.runtime.threads import own_threads
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Agreement(Diagnostic):
+    """Two centred Gram matrices and their product, cell by cell. Every array has its rows sorted by x."""
+
+    statistic: float
+    """The mean of `product`, which is the biased HSIC of these rows."""
+    gram_x: Array = field(repr=False)
+    gram_y: Array = field(repr=False)
+    product: Array = field(repr=False)
+    contributions: Array = field(repr=False)
+    """The mean of each row of `product`. The dependence lies where these are large."""
+    rows: Array = field(repr=False)
+    """The position of each row in the data, after any were dropped."""
+    x: Array = field(repr=False)
+    """The values of x; for several columns, the position along their first principal axis."""
+    y: Array = field(repr=False)
+    kernel_x: Kernel
+    kernel_y: Kernel
+    names: tuple[str, str]
+    axis_names: tuple[str, str]
+    """What the fields `x` and `y` hold."""
+    n: int
+    notes: tuple[str, ...]
+
+    def plot(self, ax: "Axes | Sequence[Axes] | None" = None) -> "Axes":
+        """Draw the three tables side by side: within one `ax`, or on three, of which the last is returned."""
+        from hsic.plots.agreement import plot_tables
+
+        return plot_tables(self, ax)
+
+    def plot_scatter(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the points, coloured by what each adds to HSIC."""
+        from hsic.plots.agreement import plot_scatter
+
+        return plot_scatter(self, ax)
+
+    def __str__(self) -> str:
+        agreeing = np.count_nonzero(np.triu(self.product, 1) > 0) / (self.n * (self.n - 1) / 2)
+        title = f"{self.names[0]} and {self.names[1]} agree about {agreeing:.0%} of the pairs of {self.n:,} rows."
+        return "\n".join([title, f"  HSIC {self.statistic:.6g} (biased)", *noted(self.notes)])
+
+
+@own_threads()
+def agreement(
+    x: Any,
+    y: Any,
+    kernel: KernelChoice = Gaussian(),
+    *,
+    max_rows: int = 2000,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = None,
+) -> Agreement:
+    """How alike each pair of rows is in x and in y, and where the two agree.
+
+    With `Adaptive` the tables are those of its best pair of scales. Past `max_rows`, the kernels are fitted to all
+    rows, and the tables are of that many, drawn with `rng`.
+    """
+    require_count("max_rows", max_rows, 4)
+    sample = as_sample({"x": x, "y": y}, nan_policy)
+    x, y = sample["x"], sample["y"]
+    kernels = [as_kernel(each) for each in one_each(kernel, "kernel")]
+    rows = some_rows(sample.n, max_rows, rng)
+    require_memory(48.0 * len(rows) ** 2, f"Three tables of {len(rows):,} rows", "Choose a smaller max_rows.")
+    if any(isinstance(each, Adaptive) for each in kernels):
+        pair = pair_of(x, y, kernel, None, "unbiased", rng, Job(sample.n))
+        i, j = divmod(int(pair.evidence().argmax()), len(pair.y.kernels))
+        kernels = [pair.x.kernels[i], pair.y.kernels[j]]
+    (along_x, x_axis), (along_y, y_axis) = _axis(x, kernels[0], rows), _axis(y, kernels[1], rows)
+    order = along_x.argsort(kind="stable")
+    banks = kernels[0].bank(x), kernels[1].bank(y)
+    # A linear kernel on values near 1e200 is truly past the range of a float.
+    with np.errstate(over="ignore", invalid="ignore"):
+        gram_x, gram_y = (_centred_gram(bank, rows[order]) for bank in banks)
+        product = gram_x * gram_y
+    if not np.isfinite(product).all():
+        raise ValueError("These similarities are too large for a float. Rescale the data, or use a Gaussian kernel.")
+    sampled = [f"The tables are of {len(rows):,} of the {sample.n:,} rows, drawn at random."] * (len(rows) < sample.n)
+    return Agreement(
+        statistic=float(product.mean()),
+        gram_x=gram_x,
+        gram_y=gram_y,
+        product=product,
+        contributions=product.mean(axis=1),
+        rows=rows[order],
+        x=along_x[order],
+        y=along_y[order],
+        kernel_x=banks[0].kernels[0],
+        kernel_y=banks[1].kernels[0],
+        names=(x.name, y.name),
+        axis_names=(x_axis, y_axis),
+        n=len(rows),
+        notes=(*sample.notes, *sampled),
+    )
+
+
+def _axis(x: Variable, kernel: Kernel, rows: Array) -> tuple[Array, str]:
+    """One number for each row, and what to call it."""
+    values = x.take(rows).values
+    if x.width == 1:
+        return values[:, 0], x.name + " (category number)" * bool(x.categories)
+    points, unit = centred(values[:, rows] if isinstance(kernel, Precomputed) else values)
+    points -= points.mean(axis=0)
+    direction = np.linalg.svd(points, full_matrices=False)[2][0]
+    return points @ direction * np.copysign(unit, direction.sum()), f"{x.name} (first principal axis)"
+
+
+def _centred_gram(bank: Bank, rows: Array) -> Array:
+    formula = next(pairwise(bank.parts[0]))
+    points = formula.points[rows if bank.codes is None else bank.codes[rows]]
+    gram = np.array(formula.similarity(points, points), dtype=float)
+    gram -= gram.mean(axis=0)
+    gram -= gram.mean(axis=1, keepdims=True)
+    return gram * bank.scale

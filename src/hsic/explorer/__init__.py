@@ -1,0 +1,1 @@
+"""The explorer: one page, served by Bokeh. It draws what the library computes."""

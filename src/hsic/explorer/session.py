@@ -1,0 +1,142 @@
+"""One visitor's page: from what they do to what they see."""
+
+import base64
+from copy import deepcopy
+from dataclasses import asdict
+from typing import Any, Protocol
+
+from hsic.explorer.controls import DATA, RANGES, Controls
+from hsic.explorer.data import UPLOAD_BYTES, Data, Source, drawn, example
+from hsic.explorer.parts.bandwidth import Bandwidth
+from hsic.explorer.parts.correlation import Correlation
+from hsic.explorer.parts.features import Features
+from hsic.explorer.parts.similarity import Similarity
+from hsic.explorer.parts.tables import Tables
+from hsic.explorer.view import View
+from hsic.inputs.files import ReadOptions, read_table
+from hsic.inputs.variables import MIN_ROWS
+from hsic.runtime.threads import own_threads
+
+_DEFINE_DATA = {"data", "n", "noise", "seed", "points", "x", "y"}
+
+
+class Part(Protocol):
+    reads: tuple[str, ...]
+    """The controls that it must be shown again for, besides those that define the data."""
+    plots: list[Any]
+
+    def show(self, data: Data, controls: Controls, view: View) -> None: ...
+
+
+class Session:
+    def __init__(self, source: Source | None, upload_options: ReadOptions) -> None:
+        self.controls, self.upload_options = Controls(), upload_options
+        self.parts: list[Part] = [Correlation(), Features(), Tables(), Bandwidth(), Similarity()]
+        self.source: Source | None = None
+        if source is not None:
+            self._open(source)
+        self.data = self._data()
+        self.shown: tuple[Controls, Source | None] | None = None
+
+    @own_threads()
+    def respond(self, actions: list[tuple[str, Any]]) -> View:
+        """Carry out the actions, and show again whatever they changed."""
+        view = View(texts={"error": ""})
+        for name, value in actions:
+            try:
+                self._act(name, value)
+            except (ValueError, TypeError, MemoryError) as error:
+                view.texts["error"] = str(error)
+        now = asdict(self.controls)
+        fresh = self.shown is None or self.shown[1] is not self.source
+        changed = {name for name in now if fresh or now[name] != getattr(self.shown[0], name)}  # type: ignore[index]
+        if changed & _DEFINE_DATA:
+            self.controls.shuffles = 0
+            self._show_data(view)
+        for part in self.parts:
+            if changed & set(part.reads) and (isinstance(part, Similarity) or not changed & _DEFINE_DATA):
+                part.show(self.data, self.controls, view)
+        if fresh and self.source is not None:
+            view.choices = {"x": self.source.columns, "y": self.source.columns}
+        view.values = {name: value for name, value in now.items() if name != "points"}
+        view.texts |= {f"{name}-value": text for name, text in self.controls.readings().items()}
+        self.shown = deepcopy(self.controls), self.source
+        return view
+
+    def _act(self, name: str, value: Any) -> None:
+        controls = self.controls
+        match name:
+            case _ if name in RANGES:
+                controls.slide(name, value)
+            case "data" if value in DATA and (value != "table" or self.source):
+                controls.data = value
+            case "x" | "y" if self.source and value in self.source.columns:
+                setattr(controls, name, value)
+            case "point" if controls.data == "drawn":
+                controls.points.append((round(float(value[0]), 3), round(float(value[1]), 3)))
+            case "undo":
+                del controls.points[-1:]
+            case "clear":
+                controls.points.clear()
+            case "resample":
+                controls.seed += 1
+            case "shuffle":
+                controls.shuffles += 1
+            case "restore":
+                controls.shuffles = 0
+            case "unpaired":
+                controls.unpaired = bool(value)
+            case "reset":
+                for each in Similarity.reads:
+                    setattr(controls, each, getattr(Controls(), each))
+            case "upload":
+                self._open(self._uploaded(**value))
+
+    def _uploaded(self, name: str, size: int, content: str) -> Source:
+        """The page sends no content when the size is over the limit."""
+        if size > UPLOAD_BYTES:
+            raise ValueError(
+                f"{name} is {size / 1e6:,.1f} MB, and the limit for an upload is {UPLOAD_BYTES / 1e6:.0f} MB. "
+                "Open it from the terminal instead, with hsic explore FILE."
+            )
+        table = read_table(base64.b64decode(content), None, self.upload_options, name=name)
+        return Source(table, name, self.upload_options)
+
+    def _open(self, source: Source) -> None:
+        self.source, self.controls.data = source, "table"
+        self.controls.x, self.controls.y = source.columns[:2]
+
+    def _data(self) -> Data:
+        controls = self.controls
+        if controls.data == "table" and self.source is not None:
+            return self.source.pair(controls.x, controls.y)
+        if controls.data == "drawn":
+            return drawn(controls.points)
+        return example(controls.data, controls.n, controls.noise, controls.seed)
+
+    def _show_data(self, view: View) -> None:
+        kind = self.controls.data if self.controls.data in ("drawn", "table") else "example"
+        try:
+            self.data = self._data()
+            self._show_parts(view)
+        except (ValueError, MemoryError) as error:
+            # Pictures of the previous data must not stand under the new names.
+            view.texts["error"], self.data = str(error), drawn([])
+            self._show_parts(view)
+        data = self.data
+        notes = [self.source.description] if self.source and kind == "table" else []
+        notes += [*data.notes, *(data.adaptive.notes if data.enough else ())]
+        too_few = f"A test needs at least {MIN_ROWS} points, and there {'is' if data.n == 1 else 'are'} {data.n}."
+        view.texts |= {
+            "notes": " ".join(notes),
+            "too-few": "" if data.enough else too_few + " Click in the first chart to add some." * (kind == "drawn"),
+            "x-name": data.names[0],
+            "y-name": data.names[1],
+            "python": data.python() if data.enough else "",
+        }
+        view.flags["kind"] = kind
+
+    def _show_parts(self, view: View) -> None:
+        for part in self.parts:
+            if not isinstance(part, Similarity):
+                part.show(self.data, self.controls, view)
