@@ -60,6 +60,13 @@ def pivoted_cholesky(part: Pairwise, max_rank: int) -> tuple[Array, float] | Non
     return None
 
 
+def whitening(gram: Array, ridge: float, epsilon: float) -> Array:
+    """What turns similarities to landmarks into features, from their own Gram matrix, rounded to `epsilon`."""
+    values, vectors = np.linalg.eigh(gram.astype(float))
+    usable = values > max(values[-1], 0) * epsilon * 8
+    return vectors * usable / np.sqrt(np.where(usable, values + ridge * values.mean(), 1))
+
+
 def nystrom(part: Pairwise, landmarks: Array, ridge: float, out: Array) -> float:
     """Fill `out` with the features from projecting on the rows `landmarks`, and return the trace error.
 
@@ -70,12 +77,10 @@ def nystrom(part: Pairwise, landmarks: Array, ridge: float, out: Array) -> float
     if not kernel.diagonal.any():
         out[:] = 0
         return 0.0
-    values, vectors = np.linalg.eigh(kernel(others, others).astype(float))
-    usable = values > values[-1] * np.finfo(part.points.dtype).eps * 8
-    whitening = (vectors * usable / np.sqrt(np.where(usable, values + ridge * values.mean(), 1))).astype(out.dtype)
+    mapping = whitening(kernel(others, others), ridge, np.finfo(part.points.dtype).eps).astype(out.dtype)
 
     def fill(rows: slice) -> float:
-        out[rows] = features = kernel(rows, others) @ whitening
+        out[rows] = features = kernel(rows, others) @ mapping
         return float(np.vdot(features, features))
 
     kept = sum(parallel(fill, spans(len(out), 2**16 // len(others)), seconds=out.size * 5e-9, step="Features"))

@@ -13,9 +13,9 @@ from hsic.runtime.randomness import split
 from hsic.runtime.threads import parallel
 
 
-def count_table(x_codes: Array, y_codes: Array, shape: tuple[int, int]) -> Array:
-    """How many rows have each pair of codes. The tables of separate sets of rows add up."""
-    return np.bincount(x_codes * shape[1] + y_codes, minlength=shape[0] * shape[1]).reshape(shape)
+def count_table(x_codes: Array, y_codes: Array, shape: tuple[int, int], counts: Array | None = None) -> Array:
+    """How many rows have each pair of codes, each taken `counts` times. The tables of separate rows add up."""
+    return np.bincount(x_codes * shape[1] + y_codes, counts, shape[0] * shape[1]).astype(np.int64).reshape(shape)
 
 
 class TablePair(FactorPair):
@@ -32,7 +32,7 @@ class TablePair(FactorPair):
 
     @staticmethod
     def seconds_for(x: Factor, y: Factor, count: int) -> float:
-        return 5e-4 + count * (len(x.basis) * len(y.basis) * 1.1e-7 + x.rank * y.rank * 5e-9)
+        return 5e-4 + (count + 1) * (len(x.basis) * len(y.basis) * 1.1e-7 + x.rank * y.rank * 5e-9)
 
     def _observed(self) -> tuple[Array, Array]:
         x, y = self.x, self.y

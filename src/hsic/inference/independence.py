@@ -7,6 +7,7 @@ from hsic.grams.choose import pair_of
 from hsic.grams.gram import Estimator
 from hsic.inference.checks import repeated_rows, serially_dependent
 from hsic.inference.result import Result, result_of
+from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import NanPolicy, as_sample
 from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.custom import KernelChoice, Precomputed, one_each
@@ -43,7 +44,7 @@ def independence_test(
     """Test whether x and y are independent.
 
     Args:
-        x: One value or row per observation: an array, list, series, data frame or tensor.
+        x: One value or row per observation: an array, list, series, data frame, tensor or Dask collection.
         y: The same for the other variable.
         kernel: What is measured; one kernel, or a pair. The default searches many scales.
         estimator: "unbiased" or "biased".
@@ -55,9 +56,18 @@ def independence_test(
     """
     require_level("alpha", alpha)
     null = as_null(null)
-    sample = null.usable(as_sample({"x": x, "y": y, **null.design()}, nan_policy))
+    gram_rng, null_rng = rngs = split(rng, 2)
+    data = {"x": x, "y": y, **null.design()}
+    if is_partitioned(*data.values()):
+        from hsic.inference.partitioned import partitioned_test
+
+        found = partitioned_test(data, kernel, estimator, approximation, null, alpha, nan_policy, rngs)
+        if isinstance(found, Result):
+            return found
+    else:
+        found = as_sample(data, nan_policy)
+    sample = null.usable(found)
     x, y = sample["x"], sample["y"]
-    gram_rng, null_rng = split(rng, 2)
     pair = pair_of(x, y, kernel, approximation, estimator, gram_rng, null.job(sample.n))
     calibration = null.calibrate(pair, sample, null_rng)
     notes, shift_pvalue = [], None

@@ -147,15 +147,22 @@ def _complete_rows(sample: Sample, nan_policy: NanPolicy) -> Sample:
             infinite |= bool(np.isinf(block.values[rows]).any())
             if nan_policy == "raise":
                 where = role if block.name is None else f"{role} (column {block.name!r})"
-                raise ValueError(
-                    f"{where} has {'missing or infinite' if infinite else 'missing'} values in {_rows(rows.sum())} "
-                    f"(first in row {rows.argmax()}). Pass nan_policy='omit' to drop those rows."
-                )
+                raise missing_error(where, rows.sum(), int(rows.argmax()), infinite)
             incomplete = rows if incomplete is None else incomplete | rows
     if incomplete is None:
         return sample
-    note = f"Dropped {_rows(incomplete.sum())} with {'missing or infinite' if infinite else 'missing'} values."
-    return sample.take(np.flatnonzero(~incomplete), note)
+    return sample.take(np.flatnonzero(~incomplete), dropped_note(incomplete.sum(), infinite))
+
+
+def missing_error(where: str, count: int, first: int, infinite: bool) -> ValueError:
+    return ValueError(
+        f"{where} has {'missing or infinite' if infinite else 'missing'} values in {_rows(count)} "
+        f"(first in row {first}). Pass nan_policy='omit' to drop those rows."
+    )
+
+
+def dropped_note(count: int, infinite: bool) -> str:
+    return f"Dropped {_rows(count)} with {'missing or infinite' if infinite else 'missing'} values."
 
 
 def _rows(count: int) -> str:

@@ -138,7 +138,7 @@ def _vector_bank(numeric: list[Array], labelled: list[Array], width: int | None)
     """Gaussians on all columns jointly, for interactions; sums over columns, which many columns do not dilute."""
     dtype = np.float64 if width is None else np.float32
     n, columns = len([*numeric, *labelled][0]), len(numeric) + len(labelled)
-    groups = [_common_labels(codes) for codes in labelled]
+    groups = [label_groups(np.bincount(codes))[codes] for codes in labelled]
     starts = np.cumsum([len(numeric)] + [int(codes.max()) + 1 for codes in groups])
     points = np.zeros((n, starts[-1]), dtype, order="F")
 
@@ -153,24 +153,28 @@ def _vector_bank(numeric: list[Array], labelled: list[Array], width: int | None)
     moments = parallel(lay_out, range(len(numeric)), seconds=4e-8 * n * len(numeric) - 0.02, step="Ranking")
     for start, codes in zip(starts, groups, strict=False):
         points[np.arange(n), start + codes] = 1
+    return points_bank(points, np.array(moments, dtype).reshape(-1, 2), columns, n, width)
 
+
+def points_bank(points: Array, moments: Array, columns: int, n: int, width: int | None) -> Bank:
+    """From standardised positions, with the mean and deviation taken out of each, and then indicators of labels."""
     typical = (2 * columns - 4 / 3) ** 0.5  # the median distance between standard normal rows
     widths = [2, 1 / 2, 1 / 4] + [1 / 8] * (columns <= 3 and n >= 300)
     kernels = [Scale("joint", float(w), w * typical) for w in widths]
     parts: list[Pairwise | Features] = [Gaussian().on(points, 1 / kernel.bandwidth) for kernel in kernels]
-    parts.append(_column_sums(points, np.array(moments, dtype).reshape(-1, 2), width))
+    parts.append(column_sums(points, moments, width))
     kernels += [Scale("columns", 1 / 2, 2.0), Scale("columns", 1 / 8, 0.5)]
     kernels += [Scale("column spread", 1 / 4, 1.0), Scale("spread", 1.0, typical)]
     priors = [1.06] * len(widths) + [1.03, _SPECIALIST * 1.06, _SPECIALIST * 1.03, _SPECIALIST**2]
     return Bank(tuple(kernels), tuple(parts), np.array(priors))
 
 
-def _common_labels(codes: Array) -> Array:
-    """Codes by falling frequency; labels past the most common ones share codes."""
-    return (-np.bincount(codes)).argsort(kind="stable").argsort()[codes] % _MAX_LABELS
+def label_groups(counts: Array) -> Array:
+    """A code for each label, by falling frequency; labels past the most common ones share codes."""
+    return (-counts).argsort(kind="stable").argsort() % _MAX_LABELS
 
 
-def _column_sums(points: Array, moments: Array, width: int | None) -> Features:
+def column_sums(points: Array, moments: Array, width: int | None) -> Features:
     """Six cosines of each numeric column, the indicators of categories, and the distance from the centre."""
     n, numeric = len(points), len(moments)
     full = [points.shape[1], *[numeric] * 5]

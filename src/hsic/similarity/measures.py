@@ -7,6 +7,7 @@ from hsic.grams.approximations import Approximation, ApproximationChoice, Exact,
 from hsic.grams.choose import Job, pair_of, side_of
 from hsic.grams.factor import Factor
 from hsic.grams.gram import Estimator
+from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import NanPolicy, Variable, as_sample
 from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.custom import KernelChoice, KernelLike, as_kernel, one_each
@@ -33,7 +34,14 @@ def _measure(
     rng: Seed,
 ) -> Any:
     require_choice("estimator", estimator, ("unbiased", "biased"))
-    sample = as_sample({"x": x, "y": y}, nan_policy)
+    if is_partitioned(x, y):
+        from hsic.similarity.partitioned import partitioned_measure
+
+        sample = partitioned_measure(normalised, {"x": x, "y": y}, kernel, estimator, approximation, nan_policy, rng)
+        if isinstance(sample, float):
+            return sample
+    else:
+        sample = as_sample({"x": x, "y": y}, nan_policy)
     variables = [sample["x"], sample["y"]]
     kernels = [as_kernel(each) for each in one_each(kernel, "kernel")]
     exact = all(each is None for each in one_each(approximation, "approximation"))

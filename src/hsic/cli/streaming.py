@@ -1,0 +1,57 @@
+"""Opening a table that may be too large to hold, here or on a Dask cluster."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hsic.cli.reading import ReadFlags, load
+from hsic.runtime.extras import require_extra
+
+if TYPE_CHECKING:
+    from hsic.inputs.files import Table
+    from hsic.inputs.partitions.files import FileSource
+
+_CONNECT_SECONDS = 10
+_SMALL_BYTES = 2**21
+
+
+@contextmanager
+def opened(
+    file: str, columns: Sequence[str] | None, flags: ReadFlags, scheduler: str | None = None
+) -> Iterator["Table | FileSource"]:
+    """The table in memory, or a source of its parts if it is a folder, is large, or is to be read by a cluster."""
+    path = Path(file).expanduser()
+    if scheduler is None and (file == "-" or not _is_large(path, columns)):
+        yield load(file, columns, flags)
+        return
+    if file == "-":
+        raise ValueError("A cluster cannot read standard input. Name a file or folder that its workers can see.")
+    from hsic.inputs.partitions.files import FileSource
+
+    with ExitStack() as stack:
+        client = None if scheduler is None else stack.enter_context(_connect(scheduler))
+        source = FileSource(path, columns, flags.options(), client)
+        print(source.description, *source.notes, sep="\n", file=sys.stderr)
+        yield source
+
+
+def _is_large(path: Path, columns: Sequence[str] | None) -> bool:
+    # Small files should not wait for Arrow to load.
+    if not path.is_dir() and not (path.is_file() and path.stat().st_size > _SMALL_BYTES):
+        return False
+    from hsic.inputs.partitions.files import is_large
+
+    return is_large(path, columns)
+
+
+def _connect(address: str) -> Any:
+    distributed = require_extra("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except OSError:
+        raise ValueError(f"No Dask scheduler answers at {address}. Start one with: dask scheduler") from None
+    if not client.nthreads():
+        print(f"Waiting for workers. Start one with: dask worker {address}", file=sys.stderr)
+    return client

@@ -1,0 +1,142 @@
+"""Functions from rows to kernel features that are fitted once, and are then the same in every partition."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from hsic.grams.approximations import Approximation, Nystrom, RandomFeatures
+from hsic.grams.gram import Representation
+from hsic.grams.low_rank import Anchored, fourier, whitening
+from hsic.grams.summaries.margins import Margin
+from hsic.grams.summaries.samples import RowSample
+from hsic.inputs.columns import Block
+from hsic.inputs.levels import Levels
+from hsic.inputs.variables import Variable
+from hsic.kernels.adaptive import column_sums, label_groups, points_bank, positions
+from hsic.kernels.base import Bank, Features, FixedKernel, Kernel, Pairwise
+from hsic.kernels.radial import Radial
+from hsic.kernels.simple import Delta, Distance, Linear
+from hsic.runtime.arrays import Array
+
+_SEARCH_WIDTH = 96
+_SEARCH_RANK = 16
+"""Landmarks for each of the joint kernels of a search."""
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    """`features(rows)` are near the origin, and kernel j of the `bank` weighs them by `weights[j]`."""
+
+    bank: Bank
+    features: Callable[[Array], Array]
+    weights: Array
+    representation: Representation
+
+
+def level_map(kernel: Kernel, margin: Margin, role: str) -> FeatureMap:
+    factor = margin.factor(kernel, role)
+    basis = np.ascontiguousarray(factor.basis)
+    return FeatureMap(factor.bank, lambda rows: basis[margin.codes(rows[:, 0])], factor.weights, factor.representation)
+
+
+def fixed_map(
+    kernel: FixedKernel,
+    approximation: Approximation,
+    sample: RowSample,
+    labelled: Sequence[bool],
+    role: str,
+    rng: np.random.Generator,
+) -> FeatureMap:
+    rows = sample.with_repeats()
+    variable = Variable(tuple(Block(rows[:, [i]], categorical=flag) for i, flag in enumerate(labelled)), role)
+    if not isinstance(kernel, Delta):
+        variable.numbers(kernel)
+    kernel = kernel.fitted(variable)
+    # These kernels do not depend on the origin, and a far one would cost digits.
+    centre = np.sort(rows, axis=0)[len(rows) // 2] * isinstance(kernel, Linear | Radial | Distance)
+    features: Callable[[Array], Array]
+    if isinstance(kernel, Linear):
+        features, representation = np.asarray, Representation("features", rows.shape[1])
+    elif isinstance(approximation, RandomFeatures):
+        if not isinstance(kernel, Radial):
+            raise ValueError(f"RandomFeatures() needs a Gaussian, Laplace or Matern kernel, not {kernel}.")
+        features, representation = _approximate(kernel.on(rows, 1 / float(kernel.bandwidth or 1)), approximation, rng)
+    else:
+        part = Pairwise(sample.rows - centre, kernel.formula)
+        features, representation = _approximate(part, approximation or Nystrom(), rng if approximation else None)
+    some = features(sample.rows - centre)
+    origin = sample.counts / sample.counts.sum() @ some
+    unit = float(np.abs(some - origin).max()) or 1.0
+    bank, weights = Bank((kernel,), (), scale=unit * unit), np.ones((1, len(origin)))
+    return FeatureMap(bank, lambda rows: (features(rows - centre) - origin) / unit, weights, representation)
+
+
+def search_map(
+    margins: Sequence[Margin], approximation: Approximation, sample: RowSample, n: int, rng: np.random.Generator
+) -> FeatureMap:
+    """The kernels that `Adaptive` searches for several columns, with positions interpolated between quantiles."""
+    numeric = {i: _layout(margin) for i, margin in enumerate(margins) if margin.bins}
+    groups = {i: label_groups(m.counts) for i, m in enumerate(margins) if not m.bins and len(m.counts) > 1}
+    moments = np.array([layout[2] for layout in numeric.values()]).reshape(-1, 2)
+
+    def lay_out(rows: Array) -> Array:
+        standard = [np.interp(rows[:, i] / 2, knots / 2, places) for i, (knots, places, _) in numeric.items()]
+        indicators = [np.eye(group.max() + 1)[group[margins[i].codes(rows[:, i])]] for i, group in groups.items()]
+        return np.column_stack([*standard, *indicators])
+
+    bank = points_bank(lay_out(sample.rows), moments, len(numeric) + len(groups), n, _SEARCH_WIDTH)
+    *joint, sums = bank.parts
+    assert isinstance(sums, Features)
+    found = [
+        _approximate(part, approximation or Nystrom(_SEARCH_RANK), rng if approximation else None)
+        for part in joint
+        if isinstance(part, Pairwise)
+    ]
+
+    def features(rows: Array) -> Array:
+        points = lay_out(rows)
+        return np.hstack([*(each(points) for each, _ in found), column_sums(points, moments, _SEARCH_WIDTH).values])
+
+    representation = found[0][1]
+    blocks = np.repeat(np.eye(len(found)), representation.rank or 0, axis=1)
+    weights = np.zeros((len(bank.kernels), blocks.shape[1] + sums.weights.shape[1]))
+    weights[: len(found), : blocks.shape[1]], weights[len(found) :, blocks.shape[1] :] = blocks, sums.weights
+    origin = sample.counts / sample.counts.sum() @ features(sample.rows)
+    return FeatureMap(replace(bank, parts=()), lambda rows: features(rows) - origin, weights, representation)
+
+
+def _layout(margin: Margin) -> tuple[Array, Array, tuple[float, float]]:
+    """Distinct quantiles, their standardised positions, and the mean and deviation that were taken out of those."""
+    assert margin.quantiles is not None
+    assert margin.ranks is not None
+    knots, codes = np.unique(margin.quantiles, return_inverse=True)
+    counts = np.bincount(codes, np.gradient(margin.ranks)).astype(np.int64) + 1
+    places = positions(Levels(knots, counts))[0]
+    mean = float(np.average(places, weights=counts))
+    deviation = float(np.average((places - mean) ** 2, weights=counts)) ** 0.5
+    return knots, (places - mean) / deviation, (mean, deviation)
+
+
+def _approximate(
+    part: Pairwise, approximation: Approximation, rng: np.random.Generator | None
+) -> tuple[Callable[[Array], Array], Representation]:
+    """Features of any points for the kernel of `part`, whose own points are distinct and in no meaningful order."""
+    if isinstance(approximation, RandomFeatures):
+        seed, rank = int(np.random.default_rng(rng).integers(2**63)), approximation.rank
+        return partial(_fourier, replace(part, points=None), rank, seed), Representation(
+            "random features", rank, None, False
+        )
+    assert isinstance(approximation, Nystrom)
+    points = part.points if rng is None else rng.permutation(part.points)
+    landmarks = np.resize(points, (max(min(approximation.rank + 1, len(points)), 2), points.shape[1]))
+    gram = Anchored(replace(part, points=landmarks), 0)(slice(1, None), slice(1, None))
+    # Eigenvectors are computed here and sent out, since another machine might give them other signs.
+    mapping = whitening(gram, approximation.ridge, float(np.finfo(float).eps))
+    mapping, similarity = np.vstack([-mapping.sum(axis=0), mapping]), part.similarity
+    return lambda rows: similarity(rows, landmarks) @ mapping, Representation("nystrom", len(gram), None, False)
+
+
+def _fourier(part: Pairwise, rank: int, seed: int, points: Array) -> Array:
+    return fourier(replace(part, points=points), rank, np.random.default_rng(seed))

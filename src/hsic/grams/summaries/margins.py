@@ -1,0 +1,87 @@
+"""One partitioned column as bins or labels, and two of them as a table of counts."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hsic.grams.approximations import Binned
+from hsic.grams.factor import Factor
+from hsic.grams.factorise import levels_factor
+from hsic.grams.gram import Estimator, Representation
+from hsic.grams.summaries.scan import Scan
+from hsic.grams.summaries.tallies import Tally
+from hsic.grams.table_pair import TablePair, count_table
+from hsic.inputs.columns import Block
+from hsic.inputs.levels import Bins, Levels, quantile_ranks
+from hsic.inputs.variables import Variable
+from hsic.kernels.adaptive import Adaptive
+from hsic.kernels.base import Kernel
+from hsic.kernels.simple import Delta
+from hsic.runtime.arrays import Array
+
+_STAND_INS = 2000
+
+
+@dataclass(frozen=True)
+class Margin:
+    """The levels of a column: quantile `bins` for numbers that vary, and otherwise the distinct `values` in use."""
+
+    counts: Array
+    bins: Bins | None = None
+    values: Array | None = None
+    ranks: Array | None = None
+    quantiles: Array | None = None
+    """The exact order statistics at `ranks`; None for labels."""
+
+    @classmethod
+    def of(cls, tally: Tally, place: int, ranks: Array, quantiles: Array | None) -> tuple["Margin", Array]:
+        """The margin of the tally's column at `place`, and the level of each of the tally's rows."""
+        values = tally.rows[place]
+        if quantiles is None or quantiles[0] == quantiles[-1]:
+            margin = cls(np.zeros(0), None, np.unique(values), ranks, quantiles)
+        else:
+            margin = cls(np.zeros(0), Bins.from_quantiles(quantiles), None, ranks, quantiles)
+        codes = margin.codes(values)
+        counts = np.bincount(codes, tally.rows[-1], len(margin.bins or ())).astype(np.int64)
+        return replace(margin, counts=counts), codes
+
+    def codes(self, column: Array) -> Array:
+        return self.bins.codes(column) if self.bins else np.searchsorted(np.asarray(self.values), column)
+
+    def stand_ins(self) -> Array:
+        """A few values with about the column's distribution, by interpolation between its quantiles."""
+        assert self.ranks is not None
+        assert self.quantiles is not None
+        spread = np.interp(np.linspace(0, self.ranks[-1], _STAND_INS), self.ranks, self.quantiles / 2)
+        return 2 * spread
+
+    def factor(self, kernel: Kernel, role: str) -> Factor:
+        """The factor that the whole column would get in memory, but for a bandwidth that is fitted to `stand_ins`."""
+        if self.bins:
+            fitted = kernel.fitted(Variable((Block(self.stand_ins()[:, None]),), role))
+            return levels_factor(fitted, self.bins.levels(self.counts))
+        assert self.values is not None
+        kernel = Delta() if isinstance(kernel, Adaptive) else kernel
+        if not isinstance(kernel, Delta):
+            Variable((Block(self.values[:, None], categorical=self.quantiles is None),), role).numbers(kernel)
+        factor = levels_factor(kernel, Levels(self.values, self.counts))
+        factor.representation = Representation("table", len(self.values))
+        return factor
+
+
+def margins_of(scan: Scan, bins: dict[int, int]) -> dict[int, Margin]:
+    """Of each column in `bins`, which gives its number of bins. Takes one pass."""
+    ranks = {i: quantile_ranks(scan.count(i), count) for i, count in bins.items()}
+    tallies, quantiles = scan.tally([(i,) for i in bins], ranks)
+    return {i: Margin.of(tally, 0, ranks[i], quantiles.get(i))[0] for i, tally in zip(bins, tallies, strict=True)}
+
+
+def table_pair(
+    scan: Scan, kernels: list[Kernel], binnings: list[Binned], estimator: Estimator, columns: list[int]
+) -> TablePair:
+    """Two columns in one more pass, which finds their exact bins and counts their table together."""
+    ranks = {i: quantile_ranks(scan.n, binning.bins) for i, binning in zip(columns, binnings, strict=True)}
+    (tally,), quantiles = scan.tally([tuple(columns)], ranks)
+    (x, x_codes), (y, y_codes) = (Margin.of(tally, k, ranks[i], quantiles.get(i)) for k, i in enumerate(columns))
+    table = count_table(x_codes, y_codes, (len(x.counts), len(y.counts)), tally.rows[-1])
+    return TablePair(x.factor(kernels[0], "x"), y.factor(kernels[1], "y"), estimator, table)

@@ -1,0 +1,78 @@
+"""The independence test for rows that come in parts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from hsic.grams.approximations import ApproximationChoice
+from hsic.grams.gram import Estimator
+from hsic.grams.summaries.choose import Plan
+from hsic.grams.summaries.products import SummedPair
+from hsic.inference.checks import repeated_rows, serially_dependent
+from hsic.inference.result import Result, result_of
+from hsic.inputs.partitions.variables import Partitioned
+from hsic.inputs.variables import NanPolicy, Sample, as_sample
+from hsic.kernels.custom import KernelChoice
+from hsic.nulls.base import Calibration, Null
+from hsic.nulls.gamma import Gamma
+from hsic.nulls.permutation import Permutation
+from hsic.nulls.spectral import Spectral
+
+_SPECTRAL = "Sums of features over partitions cannot be shuffled, so the p-value is the Spectral() one."
+_LUMPY = (
+    "A few rows dominate both variables, so the spectral null does not apply, and sums over partitions cannot be "
+    "shuffled. The p-value is an upper bound."
+)
+_SERIAL = (
+    "Neighbouring rows are alike in both variables. If the rows are a time series, the p-value is too small: "
+    "test a stretch that fits in memory with Shift(). If the table is merely sorted or grouped, the p-value holds."
+)
+_REPEATED = "Many rows are exact repeats. If they are copies or repeated measures, the p-value is too small."
+
+
+def obstacle_of(null: Null) -> str | None:
+    """Why this null needs the rows themselves, if it does."""
+    if null.design():
+        return f"Shuffling by {' and '.join(null.design())} would move rows between parts. Use a smaller table for it."
+    if not isinstance(null, Permutation | Spectral | Gamma):
+        return f"{type(null).__name__}() would move rows between parts. Use it on a stretch that fits in memory."
+    return None
+
+
+def partitioned_test(
+    data: Mapping[str, Any],
+    kernel: KernelChoice,
+    estimator: Estimator,
+    approximation: ApproximationChoice,
+    null: Null,
+    alpha: float,
+    nan_policy: NanPolicy,
+    rngs: list[np.random.Generator],
+) -> Result | Sample:
+    """The result; or the rows, if they are few enough to be tested in memory."""
+    plan = Plan(Partitioned.of(data), kernel, approximation, obstacle_of(null))
+    if isinstance(null, Permutation) and null.n_resamples != Permutation().n_resamples and not all(plan.by_levels):
+        plan.obstacle = plan.obstacle or (
+            "Only single binned columns can then be shuffled. Leave n_resamples out, or use Spectral()."
+        )
+    sample, pair = plan.pair(estimator, nan_policy, rngs[0])
+    if pair is None:
+        return sample
+    if not isinstance(pair, SummedPair) or isinstance(null, Gamma):
+        calibration, notes = null.calibrate(pair, sample, rngs[1]), []
+    elif pair.lumpy:
+        calibration, notes = _cantelli(pair), [_LUMPY]
+    else:
+        calibration, notes = Spectral().calibrate(pair), [_SPECTRAL] * isinstance(null, Permutation)
+    if (some := as_sample(plan.data.gather(plan.pilot), "omit", min_rows=0)).n >= 100:
+        notes += [_SERIAL] * bool(serially_dependent(some["x"], some["y"]))
+        notes += [_REPEATED] * bool(repeated_rows(some["x"], some["y"]))
+    return result_of(pair, calibration, sample, alpha, notes=tuple(notes))
+
+
+def _cantelli(pair: SummedPair) -> Calibration:
+    """A bound that holds for any null distribution, since the scores have mean 0 and variance 1 exactly."""
+    evidence = pair.evidence()
+    thresholds = max(evidence.max(), 0) / pair.priors[pair.deviation > 0]
+    return Calibration.analytic("variance bound", min(float(np.log(np.sum(1 / (1 + thresholds**2)))), 0), evidence)

@@ -1,0 +1,142 @@
+"""Dask arrays, series and data frames as one source whose rows line up."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import dask
+import numpy as np
+import pyarrow as pa
+
+from hsic.inputs.partitions.coding import labelled, standard
+from hsic.inputs.partitions.source import Batch, Part, Selection, Source, batch_rows, reduce_on_dask
+from hsic.inputs.variables import Variable, as_variable
+from hsic.runtime.arrays import spans
+
+S = TypeVar("S")
+
+
+class _MisalignedError(ValueError):
+    """Partitions with the same number hold different numbers of rows."""
+
+
+def select_lazily(data: Mapping[str, Any]) -> dict[str, Selection]:
+    """Variables by role, of which some are Dask collections, as columns of one source."""
+    source = DaskSource({role: v if dask.is_dask_collection(v) else as_variable(v, role) for role, v in data.items()})
+    edges = np.cumsum([0, *source.widths]).tolist()
+    return {role: Selection(source, tuple(range(*span))) for role, span in zip(data, pairwise(edges), strict=True)}
+
+
+class DaskSource(Source):
+    """Rows are paired by position. Where the variables are cut differently, they are cut again; nothing is shuffled."""
+
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        self.roles = list(data)
+        names, self.blocks, self.lengths = zip(*(_blocks(value, role) for role, value in data.items()), strict=True)
+        self.names, self.widths = tuple(name for each in names for name in each), [len(each) for each in names]
+        # Partitions of unknown length nearly always line up, and counting their rows would cost a pass.
+        hopeful = None in self.lengths and len(set(map(len, self.blocks))) == 1
+        if hopeful and all(map(dask.is_dask_collection, data.values())):
+            self.parts = [self._part(blocks) for blocks in zip(*self.blocks, strict=True)]
+        else:
+            self.parts = self._aligned()
+
+    def __len__(self) -> int:
+        return len(self.parts)
+
+    def reduce(self, task: Callable[[Part], S], parts: Sequence[int], step: str) -> S | None:
+        return reduce_on_dask(task, [self.parts[i] for i in parts], step)
+
+    def summarise(self, summary: Callable[[Batch], S], step: str) -> S | None:
+        return self._realigning(partial(super().summarise, summary, step))
+
+    def head(self, rows: int) -> tuple[list[Batch], bool]:
+        return self._realigning(partial(super().head, rows))
+
+    def _realigning(self, work: Callable[[], S]) -> S:
+        try:
+            return work()
+        except _MisalignedError:
+            self.parts = self._aligned()
+            return work()
+
+    def _part(self, blocks: Sequence[Any]) -> Any:
+        return dask.delayed(partial)(_batches, self.roles, *blocks)
+
+    def _aligned(self) -> list[Any]:
+        sizes = zip(self.blocks, self.lengths, strict=True)
+        (lengths,) = dask.compute([known or [dask.delayed(len)(each) for each in blocks] for blocks, known in sizes])
+        edges = [np.cumsum([0, *each]) for each in lengths]
+        for role, own in zip(self.roles, edges, strict=True):
+            if own[-1] != edges[0][-1]:
+                raise ValueError(
+                    f"{self.roles[0]} has {edges[0][-1]} rows and {role} has {own[-1]}. They must be paired row by row."
+                )
+        parts = []
+        for start, stop in pairwise(np.unique(np.concatenate(edges)).tolist()):
+            pieces = []
+            for blocks, own in zip(self.blocks, edges, strict=True):
+                i = int(own.searchsorted(start, side="right")) - 1
+                cut = dask.delayed(_rows) if dask.is_dask_collection(blocks[i]) else _rows
+                pieces.append(cut(blocks[i], start - int(own[i]), stop - int(own[i])))
+            parts.append(self._part(pieces))
+        return parts
+
+
+def _blocks(data: Any, role: str) -> tuple[list[str | None], list[Any], list[int] | None]:
+    """The names of the columns, the partitions, and their lengths where those are known."""
+    if isinstance(data, Variable):
+        names = [block.name for block in data.blocks for _ in range(block.values.shape[1])]
+        columns = [
+            labelled(pa.array(values, mask=values < 0), [f"{code:09}" for code in range(values.max(initial=0) + 1)])
+            if block.categorical
+            else pa.array(values)
+            for block in data.blocks
+            for values in block.values.T
+        ]
+        return names, [pa.RecordBatch.from_arrays(columns, [""] * len(columns))], [data.n]
+    if hasattr(data, "divisions"):
+        names = list(map(str, data.columns)) if data.ndim == 2 else [None if data.name is None else str(data.name)]
+        blocks, lengths = list(data.to_delayed()), None
+    elif getattr(data, "chunks", None) and not hasattr(data, "dims"):
+        if np.isnan(data.shape[1:]).any():
+            data = data.copy().compute_chunk_sizes()
+        names = [None] * int(np.prod(data.shape[1:]))
+        if any(count > 1 for count in data.numblocks[1:]):
+            data = data.rechunk(dict.fromkeys(range(1, data.ndim), -1))
+        blocks, lengths = list(data.to_delayed().ravel()), None if np.isnan(data.shape[0]) else list(data.chunks[0])
+    else:
+        raise TypeError(f"{role} must be a Dask array, series or data frame with rows, not a {type(data).__name__}.")
+    if not names:
+        raise ValueError(f"{role} has no columns.")
+    return names, blocks, lengths
+
+
+def _rows(block: Any, start: int, stop: int) -> Any:
+    return getattr(block, "iloc", block)[start:stop]
+
+
+def _batches(roles: Sequence[str], *blocks: Any) -> Iterator[Batch]:
+    if len(set(map(len, blocks))) > 1:
+        raise _MisalignedError(f"{' and '.join(roles)} differ in length. They must be paired row by row.")
+    indexes = [block.index for block in blocks if hasattr(block, "iloc")]
+    # A default index starts again in each partition, and says nothing of which rows belong together.
+    default = all(type(index).__name__ == "RangeIndex" and index.step == 1 for index in indexes)
+    if not (default or all(index.equals(indexes[0]) for index in indexes)):
+        raise ValueError(
+            f"{' and '.join(roles)} have different pandas indexes, so it is unclear which rows are paired. "
+            "Align them, or use .to_dask_array() to pair them by position."
+        )
+    width = sum(int(np.prod(block.shape[1:])) for block in blocks)
+    for rows in spans(len(blocks[0]), batch_rows(width)):
+        pieces = (_columns(_rows(block, rows.start, rows.stop)) for block in blocks)
+        yield [standard(column, role) for role, columns in zip(roles, pieces, strict=True) for column in columns]
+
+
+def _columns(block: Any) -> list[Any]:
+    if isinstance(block, pa.RecordBatch):
+        return list(block.columns)
+    if hasattr(block, "iloc"):
+        return [block] if block.ndim == 1 else [column for _, column in block.items()]
+    return list(block.reshape(len(block), -1).T)

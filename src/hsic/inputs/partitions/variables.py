@@ -1,0 +1,61 @@
+"""Partitioned variables by role: what they are called, and the whole of them where that is small."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hsic.inputs.columns import Block
+from hsic.inputs.partitions.coding import gathered
+from hsic.inputs.partitions.source import Batch, Selection, Source
+from hsic.inputs.variables import Variable
+
+TABLE_ROWS = 1_000_000
+"""Up to here even a job that gives the same result in parts is gathered, which takes one pass and not two."""
+FEATURE_ROWS = 2_000_000
+FEATURE_CELLS = 2**25
+"""Up to both of these, a job that would be approximated differently in parts is gathered."""
+WHOLE_CELLS = 2**26
+"""Up to here, a job that cannot be done in parts is gathered."""
+
+
+@dataclass(frozen=True)
+class Partitioned:
+    """`roles` gives each variable's columns, by their positions in the source."""
+
+    source: Source
+    roles: Mapping[str, tuple[int, ...]]
+
+    @classmethod
+    def of(cls, data: Mapping[str, Any]) -> "Partitioned":
+        """From columns of one source, or from Dask collections and data in memory."""
+        if not any(isinstance(value, Selection) for value in data.values()):
+            from hsic.inputs.partitions.lazy import select_lazily
+
+            data = select_lazily(data)
+        (source,) = {value.source for value in data.values()}
+        return cls(source, {role: value.columns for role, value in data.items()})
+
+    @property
+    def wheres(self) -> dict[int, str]:
+        """What messages call each column that is used, by its position."""
+        names = self.source.names
+        return {
+            i: role if names[i] is None else f"{role} (column {names[i]!r})"
+            for role, columns in self.roles.items()
+            for i in columns
+        }
+
+    def places(self, role: str) -> list[int]:
+        """The positions in `wheres` of the variable's columns."""
+        places = {position: place for place, position in enumerate(self.wheres)}
+        return [places[position] for position in self.roles[role]]
+
+    def variables(self, blocks: Sequence[Block] | None = None) -> dict[str, Variable]:
+        """From a block for each of `wheres`. Without those, they have names and no rows."""
+        blocks = blocks or [Block(np.zeros((0, 1)), self.source.names[i]) for i in self.wheres]
+        return {role: Variable(tuple(blocks[i] for i in self.places(role)), role) for role in self.roles}
+
+    def gather(self, batches: Sequence[Batch]) -> dict[str, Variable]:
+        return self.variables([gathered(batches, i, self.source.names[i], where) for i, where in self.wheres.items()])
