@@ -11,6 +11,7 @@ from hsic.inference.bootstrap import bootstrap_test
 from hsic.inference.independence import independence_test
 from hsic.inference.residual import residual_test
 from hsic.inference.result import Result
+from hsic.inference.screening import ScreenResult, feature_scores, screen
 from hsic.inputs.files import ReadOptions, Table, read_table
 from hsic.kernels.adaptive import Adaptive, Scale
 from hsic.kernels.base import Kernel
@@ -57,6 +58,7 @@ __all__ = [
     "Result",
     "Scale",
     "Scan",
+    "ScreenResult",
     "Shift",
     "Spectral",
     "Table",
@@ -72,9 +74,11 @@ __all__ = [
     "distance_summary",
     "factor",
     "feature_correlations",
+    "feature_scores",
     "independence_test",
     "read_table",
     "residual_test",
+    "screen",
     "statistic",
     "weighted_chi2_logsf",
     "weighted_chi2_sf",

@@ -1,0 +1,102 @@
+"""`hsic screen`."""
+
+import sys
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import hsic
+from hsic.cli.options import NullFlags, Switch
+from hsic.cli.reading import ReadFlags, load
+from hsic.cli.terminal import show
+from hsic.cli.writing import TABLE_FORMATS, check_destination, replacing, write_table
+from hsic.inference.screening.corrections import Correction
+from hsic.inference.screening.wording import describe
+from hsic.inputs.files.table import find_all
+from hsic.plots.report import report as report_page
+from hsic.runtime.limits import require_count
+
+Names = Annotated[tuple[str, ...], Parameter(negative="", show_default=False)]
+
+
+def screen(
+    file: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    target: str | None = None,
+    column: Names = (),
+    exclude: Names = (),
+    keep: Names = (),
+    correction: Correction = "bh",
+    alpha: float = 0.05,
+    top: int | None = None,
+    output: Path | None = None,
+    report: Path | None = None,
+    seed: int = 0,
+    json: Switch = False,
+    calibrating: NullFlags = NullFlags(),
+    reading: ReadFlags = ReadFlags(),
+) -> None:
+    """Find the dependent pairs of columns in a table. Missing values are dropped pair by pair.
+
+    Parameters
+    ----------
+    file
+        A CSV, TSV, xlsx or Parquet file, or - for standard input.
+    target
+        Test every column against this one, instead of all pairs.
+    column
+        Read only this column. Repeat for more.
+    exclude
+        Leave this column out of the tests. Repeat for more.
+    keep
+        Test this column even if it looks like an identifier. Repeat for more.
+    correction
+        How p-values are adjusted: bh and by hold the false discovery rate, holm and max-t the family-wise one.
+    alpha
+        The level at which an adjusted p-value counts as dependent.
+    top
+        How many pairs to print. The default is 20, or all with --json.
+    output
+        Write all pairs to this .csv, .tsv or .parquet file.
+    report
+        Write a heatmap and scatter plots to this .html file.
+    seed
+        The seed of the shuffles.
+    json
+        Print the whole result as JSON.
+    """
+    if top is not None:
+        require_count("--top", top, 0)
+    for path, suffixes in ((output, TABLE_FORMATS), (report, (".html", ".htm"))):
+        if path is not None:
+            check_destination(path, suffixes)
+            if path.exists() and Path(file).exists() and path.samefile(file):
+                raise ValueError(f"Cannot write {path}: it is the file being read.")
+    targets = [] if target is None else [target]
+    table = load(file, [*column, *targets, *calibrating.columns] if column else None, reading)
+    left_out = find_all([*exclude, *calibrating.columns], table)
+    result = hsic.screen(
+        table.select([name for name in table if name not in left_out]),
+        target,
+        correction=correction,
+        null=calibrating.chosen(table),
+        alpha=alpha,
+        keep=keep,
+        rng=seed,
+    )
+    if output is not None:
+        write_table(result.pairs, output)
+        print(f"Wrote {output}.", file=sys.stderr)
+    if report is not None:
+        title = "Dependent columns" + ("" if file == "-" else f" in {Path(file).name}")
+        page = report_page(result, title, table if isinstance(table, hsic.Table) else None)
+        with replacing(report) as draft:
+            draft.write_text(page, encoding="utf-8", errors="replace")
+        print(f"Wrote {report}.", file=sys.stderr)
+    if json:
+        print(dumps(result.to_dict(top), allow_nan=False))
+    else:
+        show(describe(result, 20 if top is None else top), as_json=False)

@@ -1,0 +1,125 @@
+"""Each column as at most 60 levels, and the columns that there is no point in testing."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hsic.grams.choose import BINNED_ROWS
+from hsic.inputs.columns import Block, blocks_of
+from hsic.inputs.files.table import distinct_names
+from hsic.inputs.levels import Bins, Levels, quantile_ranks
+from hsic.inputs.variables import MIN_ROWS
+from hsic.kernels.adaptive import column_bank
+from hsic.kernels.base import Bank, Features
+from hsic.kernels.simple import Delta
+from hsic.runtime.arrays import Array
+
+BINS = 56
+"""The argument to `quantile_ranks`, which adds four more bins in the tails."""
+MAX_LEVELS = BINS + 4
+MISSING = 255
+"""The code of a row that has no value."""
+
+_KEY_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|idx|index|key|no|nr|uid|uuid)[\W_]*$|^id[\W_]|^unnamed|^#$"
+    r"|^(row|record|obs|observation|case|subject|sample|patient|participant|serial)[\W_]*(id|num|number|names?)?$)"
+    r"|[a-z](Id|ID)$"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column's levels, counted over all the rows where it has a value.
+
+    The levels are its distinct values, its bins or its categories; some may be empty.
+    """
+
+    name: str
+    levels: Levels
+    categorical: bool = False
+
+    def __len__(self) -> int:
+        return len(self.levels.counts)
+
+    @cached_property
+    def bank(self) -> Bank:
+        """The adaptive test's kernels, as features of the levels."""
+        counts = self.levels.counts
+        # On two values every kernel is the same one.
+        if not self.categorical and np.count_nonzero(counts) > 2:
+            return column_bank(Levels(self.levels.values, counts))
+        return Bank((Delta(),), (Features(np.eye(len(self)), np.ones((1, len(self)))),), np.ones(1), counts)
+
+    @property
+    def features(self) -> Features:
+        part = self.bank.parts[0]
+        assert isinstance(part, Features)
+        return part
+
+
+def named_blocks(table: Any) -> dict[str, Block]:
+    """One block for each column. The columns of a bare array are named by their position, from 0."""
+    blocks = blocks_of(table, "table")
+    if isinstance(table, Mapping) and len(blocks) == len(table):
+        for block in blocks:
+            if block.values.shape[1] != 1:
+                raise ValueError(f"Column {block.name!r} must hold one value in each row.")
+    split = [
+        Block(block.values[:, j : j + 1], block.name, block.categorical)
+        for block in blocks
+        for j in range(block.values.shape[1])
+    ]
+    names = [str(i) if block.name is None else block.name for i, block in enumerate(split)]
+    return dict(zip(names if len(set(names)) == len(names) else distinct_names(names), split, strict=True))
+
+
+def present(block: Block) -> Array:
+    return block.values[:, 0] >= 0 if block.categorical else np.isfinite(block.values[:, 0])
+
+
+def reason_to_set_aside(name: str, rows: int, distinct: int, categorical: bool, whole: bool = False) -> str | None:
+    """Why a column with so many known values, and distinct ones, is not tested. `whole` means whole numbers."""
+    if rows < MIN_ROWS:
+        return "empty" if rows == 0 else "too few values"
+    if distinct == 1:
+        return "constant"
+    if distinct > 0.95 * rows if categorical else whole and distinct == rows and _KEY_NAME.search(name):
+        return "identifier"
+    return None
+
+
+def fold_labels(counts: Array) -> Array:
+    """The level of each label. Where there are too many labels, the rarer ones share levels."""
+    if len(counts) <= MAX_LEVELS:
+        return np.arange(len(counts))
+    return (-counts).argsort(kind="stable").argsort() % MAX_LEVELS
+
+
+def encode(name: str, block: Block, keep: Collection[str] = ()) -> tuple[Column, Array] | str:
+    """The column and each row's level, or the reason to set it aside. Those in `keep` are never identifiers."""
+    known = present(block)
+    values = np.asarray(block.values[:, 0][known], dtype=np.intp if block.categorical else float)
+    ordered = np.sort(values)
+    first = np.flatnonzero(np.append(len(values) > 0, ordered[1:] != ordered[:-1]))
+    whole = len(first) == len(values) and bool((ordered == np.rint(ordered)).all())
+    reason = reason_to_set_aside(name, len(values), len(first), block.categorical, whole)
+    if reason and not (reason == "identifier" and name in keep):
+        return reason
+    codes = np.full(len(known), MISSING, np.uint8)
+    if block.categorical:
+        level_of = np.zeros(ordered[-1] + 1, np.uint8)
+        level_of[ordered[first]] = fold_labels(np.diff(first, append=len(values)))
+        codes[known] = found = level_of[values]
+        counts = np.bincount(found)
+        return Column(name, Levels(np.arange(len(counts)), counts), categorical=True), codes
+    # A tall table is always binned, so that it gives one result in memory and in partitions.
+    if len(first) <= MAX_LEVELS and len(known) < BINNED_ROWS:
+        codes[known] = ordered[first].searchsorted(values)
+        return Column(name, Levels(ordered[first], np.diff(first, append=len(values)))), codes
+    bins = Bins.from_quantiles(ordered[quantile_ranks(len(values), BINS)])
+    codes[known] = found = bins.codes(values)
+    return Column(name, bins.levels(np.bincount(found, minlength=len(bins)))), codes

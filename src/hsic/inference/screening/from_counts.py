@@ -1,0 +1,51 @@
+"""A screen from tables of counts alone, wherever they were counted."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from hsic.inference.screening import spearman
+from hsic.inference.screening.columns import Column
+from hsic.inference.screening.corrections import Correction
+from hsic.inference.screening.counting import counter_of_tables
+from hsic.inference.screening.ranking import Plan
+from hsic.inference.screening.result import Preview, ScreenResult
+from hsic.inference.screening.scores import score_pairs
+from hsic.runtime.arrays import Array
+from hsic.runtime.threads import own_threads
+
+
+@own_threads()
+def screen_counts(
+    columns: Sequence[Column],
+    table: Callable[[int, int], Array],
+    n: int,
+    *,
+    target: str | None = None,
+    set_aside: Mapping[str, str] | None = None,
+    correction: Correction = "bh",
+    alpha: float = 0.05,
+    notes: Sequence[str] = (),
+) -> ScreenResult:
+    """Screen a table of `n` rows that need not be at hand. `screen` does this for a tall table in memory.
+
+    Args:
+        columns: The columns to test. A number's levels are `Bins.from_quantiles` at `quantile_ranks(rows, BINS)`, and a
+            category's come from `fold_labels`. Leave out those for which `reason_to_set_aside` gives a reason.
+        table: For positions i < j in `columns`, the counts of i's levels by j's, over the rows that have both.
+    """
+    if correction == "max-t":
+        raise ValueError('max-T shuffles the rows, and only their counts are at hand. Use correction="holm".')
+    plan = Plan.of(columns, set_aside or {}, target, n, correction, alpha)
+
+    def either_way(i: int, j: int) -> Array:
+        return table(i, j) if i < j else table(j, i).T
+
+    def preview(i: int, j: int) -> Preview:
+        counts = either_way(i, j)
+        x, y = np.nonzero(counts)
+        return Preview(columns[i].levels.values[x], columns[j].levels.values[y], counts[x, y])
+
+    pairs = score_pairs(columns, plan.target, counter_of_tables(columns, either_way), None)
+    correlations = np.array([spearman.of_table(either_way(i, j)) for i, j in pairs[["x", "y"]].tolist()])
+    return plan.result(pairs, correlations, preview, notes=notes)

@@ -1,0 +1,187 @@
+"""Which columns of a table are related?"""
+
+import math
+import sys
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import combinations
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from hsic.grams.choose import BINNED_ROWS
+from hsic.inference.checks import repeated_rows, serially_dependent
+from hsic.inference.screening import spearman
+from hsic.inference.screening.columns import MISSING, Column, encode, named_blocks, present
+from hsic.inference.screening.corrections import CORRECTIONS, Correction
+from hsic.inference.screening.counting import counter_of_codes, pair_tables
+from hsic.inference.screening.from_counts import screen_counts
+from hsic.inference.screening.ranking import ANALYTIC, Plan
+from hsic.inference.screening.resampling import Resampler
+from hsic.inference.screening.result import Preview, ScreenResult
+from hsic.inference.screening.scores import score_pairs
+from hsic.inputs.columns import Block
+from hsic.inputs.files.table import counted, find, find_all
+from hsic.inputs.variables import Sample, Variable, as_sample, as_variable
+from hsic.nulls.base import Null, as_null
+from hsic.nulls.permutation import Permutation
+from hsic.nulls.shift import Shift
+from hsic.nulls.spectral import Spectral
+from hsic.runtime.arrays import Array, spans
+from hsic.runtime.limits import require_choice, require_level
+from hsic.runtime.randomness import Seed, split
+from hsic.runtime.threads import own_threads, parallel
+
+_POINTS = 600
+_SERIAL = (
+    "Neighbouring rows are alike in both columns of a leading pair. If the rows are a time series, these p-values are "
+    "too small: use the Shift() null. If the table is merely sorted or grouped, they hold."
+)
+_REPEATED = (
+    "Many rows are exact repeats. If they are copies or repeated measures, these p-values are too small: "
+    "remove the copies, or label them with Permutation(clusters=...)."
+)
+
+
+@own_threads()
+def screen(
+    table: Any,
+    target: Any = None,
+    *,
+    correction: Correction = "bh",
+    null: Null | None = None,
+    alpha: float = 0.05,
+    keep: Collection[str] = (),
+    rng: Seed = None,
+) -> ScreenResult:
+    """Run the adaptive test on every pair of columns, or on every column against one, and rank the pairs.
+
+    Missing and infinite values are dropped pair by pair. Constant, empty and identifier columns are set aside.
+
+    Args:
+        table: A pandas, polars or Arrow table, a mapping of names to columns, or a 2-D array.
+        target: The name of a column, or a column's worth of values.
+        correction: "bh" (Benjamini-Hochberg), "by" (Benjamini-Yekutieli), "holm" or "max-t".
+        null: Left out, p-values come from an analytic tail, and from permutations where those are cheap.
+            `Permutation(...)` and `Shift()` resample every pair; `Spectral()` none.
+        alpha: The level at which adjusted p-values count as dependent.
+        keep: Columns to test even if they look like identifiers.
+        rng: A seed or a NumPy generator.
+    """
+    require_level("alpha", alpha)
+    require_choice("correction", correction, CORRECTIONS)
+    null = _checked(null, correction)
+    seed = int(split(rng, 1)[0].integers(2**63))
+    blocks, name, design = _rows(table, target, null)
+    columns, codes, set_aside = encode_all(blocks, [*find_all(keep, blocks), *([] if name is None else [name])])
+    plan = Plan.of(columns, set_aside, name, design.n, correction, alpha)
+    tested = [blocks[column.name] for column in columns]
+    if design.n >= BINNED_ROWS and not isinstance(null, Permutation | Shift):
+        wanted = [ij for ij in combinations(range(len(columns)), 2) if plan.target is None or plan.target in ij]
+        tables = dict(zip(wanted, pair_tables(columns, codes, wanted), strict=True))
+        options: dict[str, Any] = {"target": name, "set_aside": set_aside, "correction": correction, "alpha": alpha}
+        result = screen_counts(columns, lambda i, j: tables[i, j], design.n, notes=design.notes, **options)
+    else:
+        result = _screen_rows(plan, tested, Resampler(columns, codes, design, seed), null)
+    if isinstance(null, Shift) or (null is not None and null.design()):
+        return result
+    return replace(result, notes=(*result.notes, *_doubts(result, blocks)))
+
+
+def _checked(null: Null | None, correction: str) -> Null | None:
+    if null is None:
+        return Permutation() if correction == "max-t" else None
+    if not isinstance(as_null(null), Permutation | Shift | Spectral):
+        raise ValueError(f"{null!r} is not accurate in the far tail, where a screen is decided. Leave the null out.")
+    if correction == "max-t" and isinstance(null, Spectral):
+        raise ValueError('max-T needs resamples, and Spectral() has none. Leave the null out, or use "holm".')
+    return null
+
+
+def _rows(table: Any, target: Any, null: Null | None) -> tuple[dict[str, Block], str | None, Sample]:
+    """The columns, the target's name, and the null's labels, all without the rows that lack a label."""
+    blocks = named_blocks(table)
+    if not blocks:
+        raise ValueError("table has no columns.")
+    rows: Any = np.arange(len(next(iter(blocks.values())).values))
+    if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
+        rows = pandas.Series(rows, table.index)
+    name = None
+    if isinstance(target, str | Integral) or (isinstance(target, tuple) and str(target) in blocks):
+        name = find(str(target), blocks)
+    elif target is not None:
+        values = as_variable(target, "target")
+        if values.width > 1:
+            raise ValueError(f"target must be one column, not {values.width}. For several, use independence_test.")
+        # This compares the lengths and the pandas indexes.
+        as_sample({"table": rows, "target": target}, "omit", min_rows=0)
+        name = values.name
+        if name in blocks and not np.array_equal(blocks[name].values, values.blocks[0].values, equal_nan=True):
+            name += " (target)"
+        blocks[name] = values.blocks[0]
+    design = as_sample({"table": rows, **(null.design() if null else {})}, "omit")
+    if design.n_dropped:
+        kept = next(design["table"].numeric_columns())
+        blocks = {key: replace(block, values=block.values[kept]) for key, block in blocks.items()}
+    if isinstance(null, Permutation):
+        null.exchange(design)
+    return blocks, name, design
+
+
+def encode_all(blocks: dict[str, Block], keep: Collection[str]) -> tuple[list[Column], Array, dict[str, str]]:
+    """The columns to test, their levels (columns by rows), and the reasons why the others are not tested."""
+    items, rows = list(blocks.items()), len(next(iter(blocks.values())).values)
+    parts = parallel(
+        lambda part: [encode(*item, keep) for item in items[part]],
+        spans(len(items), 2**18 // rows),
+        seconds=len(items) * rows * 5e-8 * (rows > 5000),
+        step="Binning",
+    )
+    found = dict(zip(blocks, (each for part in parts for each in part), strict=True))
+    coded = [each for each in found.values() if not isinstance(each, str)]
+    set_aside = {name: each for name, each in found.items() if isinstance(each, str)}
+    return [column for column, _ in coded], np.array([codes for _, codes in coded]), set_aside
+
+
+def _screen_rows(plan: Plan, blocks: Sequence[Block], resampler: Resampler, null: Null | None) -> ScreenResult:
+    codes, notes, adjusted, method = resampler.codes, list(resampler.design.notes), None, ANALYTIC
+    pairs = score_pairs(plan.columns, plan.target, counter_of_codes(codes), plan.n)
+    if null is None and (checked := resampler.check(pairs)):
+        method = (
+            "permutation" if checked == len(pairs) else f"{ANALYTIC}, and permutations for {counted(checked, 'pair')}"
+        )
+    if isinstance(null, Permutation | Shift):
+        design = null.design()
+        method = "permutation" + " within strata" * ("strata" in design) + " of clusters" * ("clusters" in design)
+        method = "circular shift" if isinstance(null, Shift) else method
+        if plan.correction == "max-t":
+            adjusted = resampler.max_t(pairs, null)
+        else:
+            floor = resampler.test(pairs, null, plan.correction, plan.alpha)
+            if floor * len(pairs) > plan.alpha and pairs["log_pvalue"].min() < math.log(2 * floor):
+                notes.append(
+                    f"This null gives no p-value below {floor:.2g}, so a lone dependent pair among {len(pairs):,} "
+                    'cannot survive the correction. Test fewer pairs, or use the "max-t" correction.'
+                )
+
+    def preview(i: int, j: int) -> Preview:
+        rows = np.flatnonzero((codes[i] != MISSING) & (codes[j] != MISSING))
+        rows = np.random.default_rng(0).permutation(rows)[:_POINTS]
+        x, y = (blocks[side].values[rows, 0].astype(float) for side in (i, j))
+        return Preview(x, y, np.ones(len(rows), int))
+
+    correlations = spearman.of_pairs(blocks, pairs["x"], pairs["y"], plan.target)
+    return plan.result(pairs, correlations, preview, method, notes, adjusted)
+
+
+def _doubts(result: ScreenResult, blocks: dict[str, Block]) -> list[str]:
+    """Notes on signs, in the first dependent pairs, that the rows are not independent draws."""
+    notes = {}
+    for i in range(min(result.n_dependent, 5)):
+        x, y = (blocks[result.pairs[side][i]] for side in "xy")
+        rows = np.flatnonzero(present(x) & present(y))[: 10**5]
+        sides = [Variable((block,)).take(rows) for block in (x, y)]
+        notes[_SERIAL] = notes.get(_SERIAL) or serially_dependent(*sides)
+        notes[_REPEATED] = notes.get(_REPEATED, True) and repeated_rows(*sides)
+    return [note for note, holds in notes.items() if holds]

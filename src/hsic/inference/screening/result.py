@@ -1,0 +1,123 @@
+"""The ranked pairs of a screen."""
+
+import importlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from hsic.runtime.arrays import Array
+from hsic.runtime.limits import require_choice, require_count
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+PREVIEWS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    """Points that show one pair. A point stands for `weights` rows, and a category's values are its codes."""
+
+    x: Array
+    y: Array
+    weights: Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScreenResult:
+    """Every tested pair, from the strongest evidence of dependence to the weakest."""
+
+    pairs: Mapping[str, Array]
+    """One array for each field: x, y, n, cka, spearman, pvalue, adjusted_pvalue, reject, nonmonotone, log_pvalue."""
+    columns: tuple[str, ...]
+    """The columns that were tested, the target among them."""
+    categorical: tuple[str, ...]
+    set_aside: Mapping[str, str]
+    """The reason why each other column was not."""
+    target: str | None
+    n: int
+    null: str
+    correction: str
+    alpha: float
+    notes: tuple[str, ...] = ()
+    previews: tuple[Preview, ...] = field(default=())
+    """Up to 600 points of each of the first pairs."""
+
+    def __post_init__(self) -> None:
+        for array in self.pairs.values():
+            array.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.pairs["x"])
+
+    @property
+    def n_dependent(self) -> int:
+        """How many pairs have an adjusted p-value of at most `alpha`."""
+        return int(np.count_nonzero(self.pairs["reject"]))
+
+    def to_dict(self, top: int | None = None) -> dict[str, Any]:
+        """Plain values, ready for JSON. "pairs" lists all pairs, or the first `top`."""
+        if top is not None:
+            require_count("top", top, 0)
+        fields = {name: values[:top].tolist() for name, values in self.pairs.items()}
+        fields["spearman"] = [None if math.isnan(value) else value for value in fields["spearman"]]
+        return {
+            "n": self.n,
+            "target": self.target,
+            "columns": list(self.columns),
+            "set_aside": dict(self.set_aside),
+            "null": self.null,
+            "correction": self.correction,
+            "alpha": self.alpha,
+            "n_pairs": len(self),
+            "n_dependent": self.n_dependent,
+            "notes": list(self.notes),
+            "pairs": [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)],
+        }
+
+    def to_frame(self, library: Literal["pandas", "polars", "pyarrow"] = "pandas") -> Any:
+        """A data frame with a row for each pair."""
+        require_choice("library", library, ("pandas", "polars", "pyarrow"))
+        module = importlib.import_module(library)
+        data = {name: each.tolist() if each.dtype == object else each.copy() for name, each in self.pairs.items()}
+        return module.table(data) if library == "pyarrow" else module.DataFrame(data)
+
+    def matrix(self, value: str = "cka") -> Array:
+        """One field as `columns` by `columns`, or as one row for a target. Pairs that were not tested are NaN."""
+        require_choice("value", value, [name for name in self.pairs if name not in ("x", "y")])
+        places = {name: i for i, name in enumerate(self.columns)}
+        x, y = (np.fromiter(map(places.__getitem__, self.pairs[side]), np.intp, len(self)) for side in "xy")
+        matrix = np.full((len(places) if self.target is None else 1, len(places)), np.nan)
+        if self.target is None:
+            matrix[x, y] = matrix[y, x] = self.pairs[value]
+        else:
+            matrix[0, y] = self.pairs[value]
+        return matrix
+
+    def plot(self, ax: "Axes | None" = None, *, top: int = 40) -> "Axes":
+        """Draw a heatmap of the `top` columns with the strongest evidence."""
+        from hsic.plots.screen import plot_screen
+
+        return plot_screen(self, ax, top)
+
+    def to_html(self, title: str = "Dependent columns") -> str:
+        """One self-contained page with the heatmap, the first pairs and their scatter plots."""
+        from hsic.plots.report import report
+
+        return report(self, title)
+
+    def __str__(self) -> str:
+        from hsic.inference.screening.wording import describe
+
+        return describe(self)
+
+    def __repr__(self) -> str:
+        return f"<ScreenResult: {self.n_dependent:,} of {len(self):,} pairs dependent>"
+
+    def _repr_html_(self) -> str:
+        from hsic.inference.screening.wording import describe_html
+
+        return describe_html(self)

@@ -1,0 +1,210 @@
+"""The adaptive test of many pairs of columns at once, from their tables of counts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from hsic.inference.screening.columns import Column
+from hsic.inference.screening.margins import Shape, level_kernels, norms, shape_of
+from hsic.inference.screening.tails import log_tail
+from hsic.inputs.variables import MIN_ROWS
+from hsic.runtime.arrays import Array, spans
+from hsic.runtime.threads import parallel
+
+Counter: TypeAlias = Callable[[int, Array, int, int], Array]
+"""Given a column, other columns, and the sizes of their panels: the tables, as x's levels by columns by y's levels.
+
+Each table has one more row and one more column, for the rows where that side has no value.
+"""
+
+PAIR = np.dtype(
+    [("x", np.int32), ("y", np.int32), ("n", np.int64), ("score", float), ("cka", float), ("log_pvalue", float)]
+)
+
+_SIZES = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 44, 60])
+_WIDTH = 64
+_CELLS = 2**16
+"""Cells of the tables that are held at a time, to stay in cache."""
+_SMALL_TABLE = 256
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Columns with the same kernels, padded to the same number of levels; columns are the first axis."""
+
+    members: Array
+    counts: Array
+    features: Array
+    """By levels: the centred features, each kernel's diagonal, and 1."""
+    weights: Array
+    priors: Array
+    norms: Array
+    traces: Array
+    shape: Shape
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], members: Array, size: int) -> "Panel":
+        first = columns[members[0]]
+        weights = first.features.weights if len(first.bank.kernels) > 1 else np.ones((1, size))
+        counts, basis = np.zeros((len(members), size)), np.zeros((len(members), size, weights.shape[1]))
+        for row, column in enumerate(columns[i] for i in members):
+            values = column.features.values
+            counts[row, : len(column)], basis[row, : len(column), : values.shape[1]] = column.levels.counts, values
+        shares = (counts / counts.sum(axis=1, keepdims=True))[:, None, :]
+        basis -= shares @ basis
+        diagonals = basis**2 @ weights.T
+        traces = (counts[:, None, :] @ diagonals)[:, 0]
+        features = np.concatenate([basis, diagonals - shares @ diagonals, np.ones((*counts.shape, 1))], axis=2)
+        kernels = level_kernels(basis, weights)
+        whole = np.concatenate([norms(*each) for each in zip(kernels, counts[:, None], strict=True)])
+        return cls(members, counts, features, weights, first.bank.priors, whole, traces, shape_of(kernels, counts))
+
+    @property
+    def size(self) -> int:
+        return int(self.counts.shape[1])
+
+    @property
+    def rank(self) -> int:
+        return int(self.weights.shape[1])
+
+    def kernels(self, rows: int | Array) -> Array:
+        return level_kernels(self.features[rows, :, : self.rank], self.weights)
+
+
+@dataclass(frozen=True)
+class _Side:
+    """One side of many pairs, on the rows that each pair shares."""
+
+    panel: Panel
+    rows: Array
+    counts: Array
+    norms: Array
+
+    @classmethod
+    def of(cls, panel: Panel, rows: Array, lost: Array) -> "_Side":
+        counts, found = panel.counts[rows] - lost, panel.norms[rows]
+        changed = np.flatnonzero(lost.any(axis=1))
+        for row in np.unique(rows[changed]):
+            pairs = changed[rows[changed] == row]
+            found[pairs] = norms(panel.kernels(row), counts[pairs])
+        return cls(panel, rows, counts, found)
+
+    def shape(self, pairs: Array | slice) -> Shape:
+        """The shape of the whole column, which serves unless the shared rows are unlike the rest."""
+        return Shape(*(figure[self.rows[pairs]] for figure in self.panel.shape))
+
+    def unlike(self) -> Array:
+        share = self.counts.sum(axis=1) / self.panel.counts.sum(axis=1)[self.rows]
+        expected = self.panel.norms[self.rows] * share[:, None]
+        return np.asarray((np.abs(self.norms - expected) > 0.15 * expected).any(axis=1))
+
+    def own_shape(self, pairs: Array) -> Shape:
+        rows, inverse = np.unique(self.rows[pairs], return_inverse=True)
+        return shape_of(self.panel.kernels(rows)[inverse], self.counts[pairs])
+
+
+def score_pairs(columns: Sequence[Column], target: int | None, count: Counter, rows: int | None) -> Array:
+    """A PAIR record for every two columns, or for `target` (as x) and every other.
+
+    `rows` is how many rows `count` must go through, or None if its tables are counted already.
+    """
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for i, column in enumerate(columns):
+        size, kernels = int(_SIZES[_SIZES.searchsorted(len(column))]), len(column.bank.kernels)
+        groups.setdefault((i != target, size, kernels, column.features.values.shape[1] * (kernels > 1)), []).append(i)
+    width = _WIDTH if target is None else 4 * _WIDTH
+    # Narrow panels keep the threads busy where a few pairs have many rows.
+    width = min(width, max(2**22 // (rows or 1), 4))
+    parts = [
+        (np.array(group[part]), key[1]) for key, group in sorted(groups.items()) for part in spans(len(group), width)
+    ]
+    panels = parallel(lambda part: Panel.of(columns, *part), parts, seconds=2e-4 * len(columns), step="Columns")
+    if target is None:
+        tiles = [(x, y) for i, x in enumerate(panels) for y in panels[i:] if y is not x or len(x.members) > 1]
+    else:
+        tiles = [(panels[0], y) for y in panels[1:]]
+    pairs = len(columns) ** 2 // 2 if target is None else len(columns)
+    dtype = np.float32 if pairs > 20_000 and rows is not None and rows < 20_000 else np.float64
+    seconds = pairs * (1e-5 + (rows or 0) * 2e-9)
+    found = parallel(lambda tile: _score_tile(*tile, count, dtype), tiles, seconds=seconds, step="Pairs")
+    return np.concatenate([np.empty(0, PAIR), *found])
+
+
+def _score_tile(x: Panel, y: Panel, count: Counter, dtype: type) -> Array:
+    wanted = np.ones((len(x.members), len(y.members)), bool)
+    x_rows, y_rows = np.nonzero(np.triu(wanted, 1) if x is y else wanted)
+    inner = np.empty((len(x_rows), len(x.weights), len(y.weights)), dtype)
+    x_lost, y_lost = np.empty((len(x_rows), x.size)), np.empty((len(x_rows), y.size))
+    factorials = np.zeros(len(x_rows))
+    x_features, y_features = x.features.astype(dtype), y.features.astype(dtype)
+    done = 0
+    for i, column in enumerate(x.members):
+        for others in spans(len(y.members), 2 * _CELLS // (x.size * y.size), (i + 1) * (x is y)):
+            tables = count(column, y.members[others], x.size, y.size)
+            pairs = slice(done, done := done + tables.shape[1])
+            x_lost[pairs], y_lost[pairs] = tables[:-1, :, -1].T, tables[-1, :, :-1]
+            if x.size * y.size <= _SMALL_TABLE:
+                factorials[pairs] = _log_factorial(tables[:-1, :, :-1]).sum(axis=(0, 2))
+            half = x_features[i].T @ tables[:-1].reshape(x.size, -1).astype(dtype)
+            products = half.reshape(len(half), -1, y.size + 1)[:, :, :-1].swapaxes(0, 1) @ y_features[others]
+            means = (x.traces[i] / x.counts[i].sum(), y.traces[others] / y.counts[others].sum(axis=1, keepdims=True))
+            whole = not (x_lost[pairs].any() or y_lost[pairs].any())
+            inner[pairs] = _u_inner(products, x.weights.astype(dtype), y.weights.astype(dtype), *means, whole)
+    found = _test(inner, _Side.of(x, x_rows, x_lost), _Side.of(y, y_rows, y_lost), factorials)
+    found["x"], found["y"] = x.members[x_rows], y.members[y_rows]
+    return found
+
+
+def _u_inner(products: Array, x_weights: Array, y_weights: Array, x_mean: Array, y_mean: Array, whole: bool) -> Array:
+    """The inner products of the U-centred Gram matrices, from the sums of products of two panels' features.
+
+    The means are those of the diagonals over each whole column. Unless the pairs have `whole` columns, everything is
+    centred afresh on the rows that they share.
+    """
+    a, b = x_weights.shape[1], y_weights.shape[1]
+    n = np.maximum(products[:, -1:, -1:], MIN_ROWS)
+    diagonals = products[:, a:-1, b:-1]
+    if not whole:
+        x_shift, y_shift = products[:, :, -1] / n[:, 0], products[:, -1, :] / n[:, 0]
+        products = products - products[:, :, -1:] * y_shift[:, None, :]
+        x_mean = x_mean + x_shift[:, a:-1] - x_shift[:, :a] ** 2 @ x_weights.T
+        y_mean = y_mean + y_shift[:, b:-1] - y_shift[:, :b] ** 2 @ y_weights.T
+        left = products[:, a:-1] - (2 * x_weights * x_shift[:, None, :a]) @ products[:, :a]
+        diagonals = left[:, :, b:-1] - left[:, :, :b] @ (2 * y_weights * y_shift[:, None, :b]).swapaxes(1, 2)
+    squares = x_weights @ (np.square(products[:, :a, :b]).reshape(-1, b) @ y_weights.T).reshape(len(n), a, -1)
+    return np.asarray(squares - diagonals * (n / (n - 2)) - x_mean[..., None] * y_mean[:, None, :] * (n * n / (n - 1)))
+
+
+def _test(inner: Array, x: _Side, y: _Side, factorials: Array) -> Array:
+    found = np.zeros(len(inner), PAIR)
+    found["n"] = x.counts.sum(axis=1)
+    n = np.maximum(found["n"], MIN_ROWS).astype(float)
+    scale = x.norms[:, :, None] * y.norms[:, None, :]
+    live = (scale > 0) & (found["n"] >= MIN_ROWS)[:, None, None]
+    cka = np.divide(inner, scale, out=np.zeros_like(scale), where=live).clip(-1, 1).reshape(len(n), -1)
+    priors = np.outer(x.panel.priors, y.panel.priors)
+    evidence = np.where(live.reshape(cka.shape), cka * priors.ravel(), -np.inf)
+    best, tested = (np.arange(len(n)), evidence.argmax(axis=1)), live.any(axis=(1, 2))
+    found["cka"] = cka[best]
+    found["score"] = score = np.where(tested, evidence[best], 0) * np.sqrt(n * (n - 3) / 2)
+
+    logs = np.empty(len(n))
+    for part in spans(len(n), _CELLS // priors.size):
+        logs[part] = log_tail(score[part], priors, x.shape(part), y.shape(part), n[part], live[part])
+    again = np.flatnonzero(tested & (x.unlike() | y.unlike()) & ((logs < -3.5) | (len(n) < 256)))
+    for pairs in (again[part] for part in spans(len(again), 16)):
+        logs[pairs] = log_tail(score[pairs], priors, x.own_shape(pairs), y.own_shape(pairs), n[pairs], live[pairs])
+    # A smooth curve passes through the middle of each step of a discrete tail, so add the observed table's own chance.
+    atom = -_log_factorial(n)
+    if x.panel.size * y.panel.size <= _SMALL_TABLE:
+        atom += _log_factorial(x.counts).sum(axis=1) + _log_factorial(y.counts).sum(axis=1) - factorials
+    found["log_pvalue"] = np.where(tested, np.minimum(np.logaddexp(logs, atom), 0), 0)
+    return found
+
+
+def _log_factorial(counts: Array) -> Array:
+    from scipy.special import gammaln
+
+    return np.asarray(gammaln(counts + 1.0))
