@@ -37,7 +37,7 @@ class Representation:
 
 
 class Norms:
-    """The sizes of the centred Gram matrices of one variable, one for each kernel of its bank, each divided by `scale`."""
+    """The sizes of one variable's centred Gram matrices, one for each kernel of its bank, each divided by `scale`."""
 
     kernels: tuple[Kernel, ...]
     priors: Array
@@ -49,6 +49,19 @@ class Norms:
     u_norm2: Tensor
     """The squared norms of the U-centred matrices: exactly 0 where they are only rounding error."""
     diagonal_norm2: Tensor
+
+    def norm2(self, estimator: Estimator) -> Tensor:
+        if estimator == "unbiased":
+            return self.u_norm2
+        return self.u_norm2 + self.diagonal_norm2 * (self.n / (self.n - 2)) + self.trace**2 / (self.n - 1)
+
+
+class Gram(Norms, ABC):
+    """Centred Gram matrices whose rows are at hand."""
+
+    @abstractmethod
+    def diagonal(self) -> Tensor:
+        """Rows by kernels: the diagonals of the doubly centred matrices, less their means."""
 
     @abstractmethod
     def centred_rows(self, rows: slice) -> Array:
@@ -71,16 +84,3 @@ class Norms:
         """The cosines between the kernels' U-centred matrices."""
         norms = np.sqrt(np.where(self.u_norm2 > 0, self.u_norm2, np.inf))
         return self.u_inner() / norms / norms[:, None]
-
-    def norm2(self, estimator: Estimator) -> Tensor:
-        if estimator == "unbiased":
-            return self.u_norm2
-        return self.u_norm2 + self.diagonal_norm2 * (self.n / (self.n - 2)) + self.trace**2 / (self.n - 1)
-
-
-class Gram(Norms, ABC):
-    """Centred Gram matrices whose rows are at hand."""
-
-    @abstractmethod
-    def diagonal(self) -> Tensor:
-        """Rows by kernels: the diagonals of the doubly centred matrices, less their means."""
