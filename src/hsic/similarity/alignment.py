@@ -52,9 +52,8 @@ def align(layers: Sequence[Variable], cells: Cells, kernels: Sequence[FixedKerne
     xp = namespace(layers[0].tensor) if isinstance(layers[0], TensorVariable) else np
     if not all(isinstance(kernel, Linear) for kernel in kernels):
         _require_pairs(layers, kernels)
-        steps = track(zip(layers, kernels, strict=True), "Layers", len(layers)) if len(layers) > 2 else None
-        banks = [_bank(*each) for each in steps or zip(layers, kernels, strict=True)]
-        alignment = _in_gram_space([bank.parts[0] for bank in banks], cells, kernels, estimator)
+        banks = [_bank(*each) for each in track(zip(layers, kernels, strict=True), "Layers", len(layers))]
+        alignment: Alignment = _in_gram_space([bank.parts[0] for bank in banks], cells, kernels, estimator)
         return Aligned(alignment, [bank.scale**0.5 for bank in banks], [bank.kernels[0] for bank in banks])  # type: ignore[misc]
 
     passes = n * sum(widths) * 3e-10 * (xp is np)
