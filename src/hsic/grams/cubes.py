@@ -21,6 +21,8 @@ class Cubes:
     """a @ A @ a."""
     diagonal: Array
     """The sum of a[i] ** 3."""
+    effective_rows: Array
+    """How many rows of equal size would concentrate the squares of A as much as its rows do."""
 
     @classmethod
     def stack(cls, each: "list[Cubes]") -> "Cubes":
@@ -58,16 +60,22 @@ def factor_cubes(features: Array, counts: Array) -> Cubes:
         rows=counts @ (a * row_squares),
         edges=along @ swap @ along - counts @ (a * a * h),
         diagonal=counts @ a**3,
+        effective_rows=_effective(row_squares, counts),
     )
 
 
 def dense_cubes(matrix: Array, unit: float, a: Array, triangles: float) -> Cubes:
     """From the U-centred matrix in units of `unit`, and the trace of its cube in those units."""
-    entries, rows, edges = 0.0, 0.0, 0.0
+    entries, edges, row_squares = 0.0, 0.0, np.empty(len(a))
     for span in spans(len(a), 128):
         panel = matrix[span].astype(float)
         squares = panel * panel
         entries += np.vdot(squares, panel)
-        rows += a[span] @ squares.sum(axis=1)
+        row_squares[span] = squares.sum(axis=1)
         edges += a[span] @ panel @ a
-    return Cubes(*np.array([entries * unit**3, triangles * unit**3, rows * unit**2, edges * unit, (a**3).sum()]))
+    sums = entries * unit**3, triangles * unit**3, a @ row_squares * unit**2, edges * unit, (a**3).sum()
+    return Cubes(*np.array([*sums, _effective(row_squares, np.ones(len(a)))]))
+
+
+def _effective(sizes: Array, counts: Array) -> Array:
+    return (counts @ sizes) ** 2 / (counts @ sizes**2 or 1.0)

@@ -80,25 +80,28 @@ class Dense(Gram):
 
     @cached_property
     def spectra(self) -> list[Array]:
-        """Those of the U-centred matrices, by subspace iteration once a full decomposition would be slow."""
+        """By subspace iteration, once a full decomposition would be slow."""
+        n = self.n
 
-        def leading(matrix: Array) -> Array:
-            if self.n > 200:
-                basis = np.random.default_rng(0).standard_normal((self.n, 64), dtype=np.float32)
-                for _ in range(3):
-                    basis = np.linalg.qr(matrix @ basis)[0]
-                matrix = basis.T @ matrix @ basis
-            values = np.linalg.eigvalsh(matrix.astype(float))[::-1]
-            return values[values > 0]
+        def leading(k: int) -> Array:
+            # On centred vectors, the doubly centred matrix acts as the U-centred one plus this diagonal.
+            diagonal = self._diagonals[:, k, None] * (n / (n - 2)) + self.trace[k] / (n - 1)
+            basis = np.eye(n) if n <= 200 else np.random.default_rng(0).standard_normal((n, 64))
+            for _ in range(0 if n <= 200 else 3):
+                basis = np.linalg.qr(self.matrices[k] @ basis.astype(np.float32))[0]
+            basis = basis - basis.mean(axis=0)
+            image = self.unit[k] * (self.matrices[k] @ basis.astype(np.float32)) + diagonal * basis
+            values = np.linalg.eigvalsh(basis.T @ image)[::-1]
+            return values[values > 1e-7 * values[0]]
 
-        spectra = parallel(leading, list(self.matrices), seconds=self.matrices.size * 5e-9, step="Eigenvalues")
-        return [values * unit for values, unit in zip(spectra, self.unit, strict=True)]
+        return parallel(leading, range(len(self.kernels)), seconds=self.matrices.size * 5e-9, step="Eigenvalues")
 
     @cached_property
     def cubes(self) -> Cubes:
         def one(k: int) -> Cubes:
             matrix, unit = self.matrices[k], self.unit[k]
-            triangles = np.vdot(matrix @ matrix.T, matrix) if self.n <= 1500 else np.sum((spectra[k] / unit) ** 3)
+            u_spectrum = (spectra[k] - self.trace[k] / self.n) / unit
+            triangles = np.vdot(matrix @ matrix.T, matrix) if self.n <= 1500 else np.sum(u_spectrum**3)
             return dense_cubes(matrix, unit, self._diagonals[:, k], float(triangles))
 
         spectra = self.spectra
