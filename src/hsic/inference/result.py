@@ -51,6 +51,10 @@ class Result:
     estimator: str
     kernel_x: Kernel
     kernel_y: Kernel
+    other_kernels: tuple[Kernel, ...] = ()
+    """In a joint test, the kernels of the third and later variables."""
+    searched: bool = False
+    """Whether `statistic` is a search's best score, not HSIC."""
     scales: tuple[Finding, ...] = ()
     """For a search that rejects, up to five pairs of scales that show the dependence, strongest first."""
     approximation: tuple[Representation, ...]
@@ -145,6 +149,7 @@ def result_of(
         estimator=pair.estimator,
         kernel_x=pair.x.kernels[best[0]],
         kernel_y=pair.y.kernels[best[1]],
+        searched=pair.searching,
         scales=_findings(pair, calibration, cka, alpha) if pair.searching and reject else (),
         approximation=(pair.x.representation, pair.y.representation),
         null=calibration.method,

@@ -31,8 +31,8 @@ def facts(result: Result) -> list[tuple[str, str]]:
         lines.append(("as time series", f"{result.shift_pvalue:.3g} (circular shift)"))
     lines.append(("effect size", f"{result.cka:.3f} (CKA: 0 is unrelated, 1 is the same pattern)"))
     lines.append(("rows used", f"{result.n:,}" + (f" ({result.n_dropped:,} dropped)" if result.n_dropped else "")))
-    kernels = (result.kernel_x, result.kernel_y)
-    if not any(isinstance(kernel, Scale) for kernel in kernels):
+    kernels = (result.kernel_x, result.kernel_y, *result.other_kernels)
+    if not (result.searched or any(isinstance(kernel, Scale) for kernel in kernels)):
         lines.append(("HSIC", f"{result.statistic:.6g} ({result.estimator})"))
         lines.append(("kernels", "; ".join(map(_kernel, result.names, kernels))))
     elif result.reject:

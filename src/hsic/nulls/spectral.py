@@ -77,7 +77,7 @@ def _by_formula(pair: Pair, evidence: float) -> tuple[float, float]:
     overlap = float(np.outer(x.cubes.effective_rows, y.cubes.effective_rows)[live][tails.argmax()] / pair.n)
     if len(tails) == 1:
         return float(tails[0]), overlap
-    return _log_union(tails, np.kron(x.alignment(), y.alignment())[np.ix_(live.ravel(), live.ravel())]), overlap
+    return log_union(tails, np.kron(x.alignment(), y.alignment())[np.ix_(live.ravel(), live.ravel())]), overlap
 
 
 def log_tail(score: float, skewness: float, x_spectrum: Array, y_spectrum: Array, total: float) -> float:
@@ -97,7 +97,7 @@ def log_tail(score: float, skewness: float, x_spectrum: Array, y_spectrum: Array
     return weighted_chi2_logsf(freedom @ weights + score * math.sqrt(2 * freedom @ weights**2), weights, freedom)
 
 
-def _log_union(log_tails: Array, correlations: Array) -> float:
+def log_union(log_tails: Array, correlations: Array) -> float:
     """The log chance that any score reaches its threshold, by Hunter's bound under a normal copula.
 
     Taking the likeliest first, each adds the part of its tail that the closest earlier one does not already cover.
