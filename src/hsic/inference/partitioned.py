@@ -11,8 +11,9 @@ from hsic.grams.summaries.choose import Plan
 from hsic.grams.summaries.products import SummedPair
 from hsic.inference.checks import repeated_rows, serially_dependent
 from hsic.inference.result import Result, result_of
+from hsic.inputs.columns import Block
 from hsic.inputs.partitions.variables import Partitioned
-from hsic.inputs.variables import NanPolicy, Sample, as_sample
+from hsic.inputs.variables import NanPolicy, Sample
 from hsic.kernels.custom import KernelChoice
 from hsic.nulls.base import Calibration, Null
 from hsic.nulls.gamma import Gamma
@@ -65,7 +66,9 @@ def partitioned_test(
         calibration, notes = _cantelli(pair), [_LUMPY]
     else:
         calibration, notes = Spectral().calibrate(pair), [_SPECTRAL] * isinstance(null, Permutation)
-    if (some := as_sample(plan.data.gather(plan.pilot), "omit", min_rows=0)).n >= 100:
+    columns = plan.reading().complete(plan.pilot)
+    if len(columns[0]) >= 100:
+        some = plan.data.variables([Block(column[:, None]) for column in columns])
         notes += [_SERIAL] * bool(serially_dependent(some["x"], some["y"]))
         notes += [_REPEATED] * bool(repeated_rows(some["x"], some["y"]))
     return result_of(pair, calibration, sample, alpha, notes=tuple(notes))

@@ -11,7 +11,6 @@ from hsic.grams.gram import Estimator
 from hsic.grams.pair import Alignment
 from hsic.grams.summaries.choose import Plan
 from hsic.grams.summaries.scan import Each, Reading, Scan
-from hsic.inputs.partitions.coding import complete_rows
 from hsic.inputs.partitions.variables import Partitioned
 from hsic.inputs.variables import NanPolicy, Sample, as_variable
 from hsic.kernels.adaptive import Adaptive
@@ -64,7 +63,7 @@ def _linear(plan: Plan, estimator: Estimator, nan_policy: NanPolicy) -> Alignmen
 
     def summary(reading: Reading) -> Callable[[list[Array]], Each]:
         _require_numbers(reading)
-        columns = complete_rows([np.concatenate(each) for each in zip(*map(reading.floats, plan.pilot), strict=True)])
+        columns = reading.complete(plan.pilot)
         layers = _layers(places, columns if len(columns[0]) else [np.zeros(1)] * len(columns))
         frames[:] = [Frame.of(as_variable(layer)) for layer in layers]
         return partial(_sums, list(frames), places)

@@ -81,12 +81,14 @@ class Grid:
             return cls(0.0, 1.0)
         centre = float(some[len(some) // 2])
         spread = float(some[-1] / 2 - some[0] / 2) or abs(centre) or 1.0
+        if abs(centre) / 2 <= some[3 * len(some) // 4] / 2 - some[len(some) // 4] / 2:
+            centre = 0.0
         return cls(centre, 1.0 if 1e-12 < spread < 1e12 else 1 / max(spread, 1e-300))
 
     def slots(self, values: Array) -> Array:
         """Positions in a lookup table. Those of negative distances come after the others, in falling order."""
         with np.errstate(over="ignore"):
-            distances = values - self.centre
+            distances = values - self.centre if self.centre else values
             bits = (distances if self.scale == 1 else distances * self.scale).astype(np.float32).view(np.uint32)
         bits >>= _DROPPED_BITS
         return bits.astype(np.intp)

@@ -62,6 +62,10 @@ class Reading:
     def floats(self, batch: Batch) -> list[Array]:
         return [coding.floats(batch[i]) for i, coding in zip(self.positions, self.codings, strict=True)]
 
+    def complete(self, batches: Sequence[Batch]) -> list[Array]:
+        """The columns of these batches, joined, without the rows that lack a value."""
+        return complete_rows([np.concatenate(pieces) for pieces in zip(*map(self.floats, batches), strict=True)])
+
     def then(self, summary: Callable[[list[Array]], S], batch: Batch) -> Each:
         columns = complete_rows(self.floats(batch)) if self.together else self.floats(batch)
         return Each((len(columns[0]), summary(columns) if len(columns[0]) else None))

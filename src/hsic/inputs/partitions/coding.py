@@ -85,7 +85,7 @@ class Coding:
             return cls(where, "labels", labels=frozenset(column.dictionary.take(used).to_pylist()))
         if not (pa.types.is_timestamp(kind) or pa.types.is_integer(kind)):
             return cls(where, "numbers")
-        values = (column.drop_null() if column.null_count else column).to_numpy()
+        values = _to_numpy(column.drop_null() if column.null_count else column)
         if pa.types.is_integer(kind):
             return cls(where, "numbers", int(values.min()), int(values.max()))
         values, tick = values.view(np.int64), 10**9 // _PER_SECOND[kind.unit]
@@ -122,11 +122,11 @@ class Coding:
         if column.null_count == len(column):
             return np.full(len(column), np.nan)
         if pa.types.is_floating(kind):
-            values = np.asarray(column.to_numpy(zero_copy_only=False), dtype=float)
+            values = np.asarray(_to_numpy(column), dtype=float)
             return values - float(self.origin) if self.origin else values
         per_second = _PER_SECOND[kind.unit] if pa.types.is_temporal(kind) else 1
         column = column.cast(pa.int64()) if pa.types.is_temporal(kind) else column
-        integers = (column.fill_null(0) if column.null_count else column).to_numpy()
+        integers = _to_numpy(column.fill_null(0) if column.null_count else column)
         origin, rest = divmod(self.origin, 10**9 // per_second if self.kind == "dates" else 1)
         # Unsigned differences cannot overflow, since the origin is the least value.
         values = (integers.astype(np.uint64) - np.uint64(origin % 2**64) if origin else integers).astype(float)
@@ -135,6 +135,12 @@ class Coding:
         if column.null_count:
             values[column.is_null().to_numpy(zero_copy_only=False)] = np.nan
         return values
+
+
+def _to_numpy(column: Any) -> Array:
+    # Arrow's own conversion imports pandas, which takes as long as reading 50 million rows.
+    plain = not (column.null_count or pa.types.is_temporal(column.type))
+    return np.from_dlpack(column) if plain else column.to_numpy(zero_copy_only=False)
 
 
 def absent(values: Array) -> Array | None:
