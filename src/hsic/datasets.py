@@ -77,9 +77,9 @@ def sine(n: int, rng: np.random.Generator) -> tuple[Array, Array]:
 
 @_shape
 def checkerboard(n: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The dark squares of a board of five by five, each narrower than the median bandwidth."""
+    """The dark unit squares of a five by five board, each narrower than the median bandwidth."""
     row, column = np.divmod(2 * rng.integers(13, size=n), 5)
-    return (column + rng.random(n)) / 2.5 - 1, (row + rng.random(n)) / 2.5 - 1
+    return column + rng.random(n) - 2.5, row + rng.random(n) - 2.5
 
 
 @_shape

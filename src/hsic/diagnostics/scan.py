@@ -212,8 +212,9 @@ def _bandwidths(multiples: Any, bandwidths: Any, medians: list[float], grid: boo
         return steps * medians[0], steps * medians[1]
     if multiples is not None:
         raise ValueError("Pass multiples or bandwidths, not both.")
-    two_lists = np.iterable(bandwidths) and len(bandwidths) == 2 and all(map(np.iterable, bandwidths))
-    xs, ys = (_positive("bandwidths", each) for each in (bandwidths if two_lists else [bandwidths] * 2))
+    given = list(bandwidths) if np.iterable(bandwidths) else [bandwidths]
+    lists = given if len(given) == 2 and all(map(np.iterable, given)) else [given, given]
+    xs, ys = (_positive("bandwidths", each) for each in lists)
     if not grid and len(xs) != len(ys):
         raise ValueError(f"x has {len(xs)} bandwidths and y has {len(ys)}. Give as many for each, or pass grid=True.")
     return xs, ys

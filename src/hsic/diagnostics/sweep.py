@@ -90,8 +90,8 @@ class Sweep(Pair):
         for block in track(self.blocks, "Bandwidths", len(self.blocks)):
             pair = pair_of(x, y, (block.x, block.y), self.approximation, self.estimator, self.gram_rng, job)
             exact = np.full(pair.scores.shape, pair.x.representation.exact and pair.y.representation.exact)
-            facts = dict(hsic=pair.hsic(), cka=pair.cka(), scores=pair.scores, deviation=pair.deviation, exact=exact)
-            facts["tolerance"] = pair.tolerance()
+            facts = {"hsic": pair.hsic(), "cka": pair.cka(), "scores": pair.scores, "exact": exact}
+            facts |= {"deviation": pair.deviation, "tolerance": pair.tolerance()}
             found.append({name: values[block.rows, block.columns] for name, values in facts.items()})
             yield block, pair
         self.facts = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
@@ -145,6 +145,7 @@ class Sweep(Pair):
         each = [self.null.calibrate(pair, self.sample, self.null_rng) for _, pair in self._pairs()]
         live = self.deviation > 0
         logs = np.minimum(np.array([one.log_pvalue for one in each]) + math.log(max(live.sum(), 1)), 0)
+        logs[~live[:, 0]] = 0
         whole = Calibration.analytic(
             each[0].method + ", Bonferroni" * (len(each) > 1),
             float(logs.min()),

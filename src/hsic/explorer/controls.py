@@ -19,6 +19,7 @@ RANGES: dict[str, tuple[float, float, float]] = {
 }
 """The least, the most and the step of each slider."""
 DATA = (*SHAPES, "drawn", "table")
+DEFINE_DATA = ("data", "n", "noise", "seed", "points", "x", "y")
 
 
 @dataclass

@@ -38,9 +38,9 @@ def build(document: Document, source: Source | None, upload_options: ReadOptions
         request, view = json.loads(new), {"texts": {"error": "Something went wrong. The terminal has the details."}}
         try:
             with document.models.freeze():
-                view = asdict(session.respond(request["actions"]))
+                view = asdict(session.respond(request["actions"], request["parts"]))
         finally:
-            line.reply = json.dumps({"number": request["number"], **view})
+            line.reply = json.dumps({"number": request["number"], **view})  # type: ignore[assignment]
 
     line.on_change("request", answer)
     line.js_on_change("reply", CustomJS(code="explorer.receive(JSON.parse(cb_obj.reply))"))

@@ -16,7 +16,7 @@ _MUTED, _RULE = "#5B6470", "#E9ECF0"
 
 def chart(name: str, *, bare: bool = False, **options: Any) -> Any:
     """A figure that fills its place in the page. A `bare` one has no axes."""
-    options = {"x_range": Range1d(0, 1), "y_range": Range1d(0, 1), **options}
+    options = {"x_range": (0, 1), "y_range": (0, 1), **options}
     plot = figure(name=name, sizing_mode="stretch_both", tools="", toolbar_location=None, **options)
     plot.update(outline_line_color=None, min_border=0 if bare else 6, min_border_left=0 if bare else 42)
     for axis in plot.axis:

@@ -1,11 +1,11 @@
 """One visitor's page: from what they do to what they see."""
 
 import base64
-from copy import deepcopy
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any, Protocol
 
-from hsic.explorer.controls import DATA, RANGES, Controls
+from hsic.explorer.controls import DATA, DEFINE_DATA, RANGES, Controls
 from hsic.explorer.data import UPLOAD_BYTES, Data, Source, drawn, example
 from hsic.explorer.parts.bandwidth import Bandwidth
 from hsic.explorer.parts.correlation import Correlation
@@ -17,12 +17,10 @@ from hsic.inputs.files import ReadOptions, read_table
 from hsic.inputs.variables import MIN_ROWS
 from hsic.runtime.threads import own_threads
 
-_DEFINE_DATA = {"data", "n", "noise", "seed", "points", "x", "y"}
-
 
 class Part(Protocol):
     reads: tuple[str, ...]
-    """The controls that it must be shown again for, besides those that define the data."""
+    """The controls that it must be shown again for."""
     plots: list[Any]
 
     def show(self, data: Data, controls: Controls, view: View) -> None: ...
@@ -35,33 +33,46 @@ class Session:
         self.source: Source | None = None
         if source is not None:
             self._open(source)
-        self.data = self._data()
-        self.shown: tuple[Controls, Source | None] | None = None
+        self.data = drawn([])
+        self.shown: tuple[dict[str, Any], Source | None] = {}, None
+        self.stale: set[int] = set()
 
     @own_threads()
-    def respond(self, actions: list[tuple[str, Any]]) -> View:
-        """Carry out the actions, and show again whatever they changed."""
-        view = View(texts={"error": ""})
+    def respond(self, actions: list[tuple[str, Any]], in_view: Collection[int] = range(5)) -> View:
+        """Carry out the actions. Of the parts that they change, show those `in_view` and keep the rest for later."""
+        view = View(texts={"error": ""} if actions else {})
         for name, value in actions:
             try:
                 self._act(name, value)
             except (ValueError, TypeError, MemoryError) as error:
                 view.texts["error"] = str(error)
+        before, source = self.shown
         now = asdict(self.controls)
-        fresh = self.shown is None or self.shown[1] is not self.source
-        changed = {name for name in now if fresh or now[name] != getattr(self.shown[0], name)}  # type: ignore[index]
-        if changed & _DEFINE_DATA:
-            self.controls.shuffles = 0
-            self._show_data(view)
-        for part in self.parts:
-            if changed & set(part.reads) and (isinstance(part, Similarity) or not changed & _DEFINE_DATA):
-                part.show(self.data, self.controls, view)
-        if fresh and self.source is not None:
+        changed = {name for name in now if source is not self.source or now[name] != before.get(name)}
+        self.stale |= {i for i, part in enumerate(self.parts) if changed & set(part.reads)}
+        try:
+            if changed & set(DEFINE_DATA):
+                self.controls.shuffles = 0
+                self._use(self._data(), view)
+            self._show(in_view, view)
+        except (ValueError, MemoryError) as error:
+            # Pictures of the previous data must not stand under the new names.
+            view.texts["error"] = str(error)
+            self._use(drawn([]), view)
+            self.stale = set(range(len(self.parts)))
+            self._show(in_view, view)
+        if self.source is not None and source is not self.source:
             view.choices = {"x": self.source.columns, "y": self.source.columns}
+        self.shown = asdict(self.controls), self.source
         view.values = {name: value for name, value in now.items() if name != "points"}
         view.texts |= {f"{name}-value": text for name, text in self.controls.readings().items()}
-        self.shown = deepcopy(self.controls), self.source
+        view.more = bool(self.stale)
         return view
+
+    def _show(self, in_view: Collection[int], view: View) -> None:
+        for i in sorted(self.stale.intersection(in_view)):
+            self.stale.remove(i)
+            self.parts[i].show(self.data, self.controls, view)
 
     def _act(self, name: str, value: Any) -> None:
         controls = self.controls
@@ -114,16 +125,9 @@ class Session:
             return drawn(controls.points)
         return example(controls.data, controls.n, controls.noise, controls.seed)
 
-    def _show_data(self, view: View) -> None:
+    def _use(self, data: Data, view: View) -> None:
+        self.data = data
         kind = self.controls.data if self.controls.data in ("drawn", "table") else "example"
-        try:
-            self.data = self._data()
-            self._show_parts(view)
-        except (ValueError, MemoryError) as error:
-            # Pictures of the previous data must not stand under the new names.
-            view.texts["error"], self.data = str(error), drawn([])
-            self._show_parts(view)
-        data = self.data
         notes = [self.source.description] if self.source and kind == "table" else []
         notes += [*data.notes, *(data.adaptive.notes if data.enough else ())]
         too_few = f"A test needs at least {MIN_ROWS} points, and there {'is' if data.n == 1 else 'are'} {data.n}."
@@ -135,8 +139,3 @@ class Session:
             "python": data.python() if data.enough else "",
         }
         view.flags["kind"] = kind
-
-    def _show_parts(self, view: View) -> None:
-        for part in self.parts:
-            if not isinstance(part, Similarity):
-                part.show(self.data, self.controls, view)

@@ -18,6 +18,8 @@ class View:
     """States that the style sheet shows."""
     choices: dict[str, list[str]] = field(default_factory=dict)
     values: dict[str, Any] = field(default_factory=dict)
+    more: bool = False
+    """Whether parts that were out of view are still to be shown."""
 
     def clear(self, *names: str) -> None:
         for name in names:

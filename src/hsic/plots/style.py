@@ -81,7 +81,7 @@ def heatmap(
         shown = range(0, len(names), -(-len(names) // _MOST_TICKS) or 1)
         texts = [literal(names[i], 28) for i in shown]
         slanted = axis is ax.xaxis and sum(len(text) + 2 for text in texts) > 50
-        turn = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        turn: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         axis.set_ticks(shown, texts, fontsize="small" if len(texts) <= 20 else "x-small", **turn)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)

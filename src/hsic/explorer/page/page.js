@@ -4,13 +4,18 @@ const explorer = (() => {
   const named = (attribute, name) => all(`[data-${attribute}="${name}"]`);
   const write = (name, text) => named("text", name).forEach((element) => (element.textContent = text));
   const hint = document.querySelector('[data-text="pair"]').textContent;
-  let line = null, waiting = true, number = 0, queue = [];
+  let line = null, waiting = true, number = 0, queue = [], later;
 
   // One request is out at a time, so a dragged slider never builds up a backlog.
-  function flush() {
+  function flush(everything = false) {
+    clearTimeout(later);
+    const parts = [...all(".card[data-part]")].flatMap((card, i) => {
+      const { top, bottom } = card.getBoundingClientRect();
+      return everything || (bottom > 0 && top < innerHeight) ? [i] : [];
+    });
     waiting = true;
     document.body.setAttribute("aria-busy", "true");
-    line.request = JSON.stringify({ number: ++number, actions: queue.splice(0) });
+    line.request = JSON.stringify({ number: ++number, actions: queue.splice(0), parts });
   }
 
   function send(name, value = null) {
@@ -19,7 +24,7 @@ const explorer = (() => {
     if (!waiting) flush();
   }
 
-  function receive({ texts, bars = {}, flags = {}, choices = {}, values = {} }) {
+  function receive({ texts, bars = {}, flags = {}, choices = {}, values = {}, more = false }) {
     for (const [name, text] of Object.entries(texts)) write(name, text);
     for (const [name, length] of Object.entries(bars))
       named("bar", name).forEach((bar) => (bar.style.width = `${100 * length}%`));
@@ -33,6 +38,8 @@ const explorer = (() => {
     for (const control of all("[data-control]"))
       if (control.id in values) control[control.type === "checkbox" ? "checked" : "value"] = values[control.id];
     waiting = false;
+    // The parts that are out of view catch up once the reader pauses.
+    if (more) return void (later = setTimeout(() => flush(true), 150));
     document.body.setAttribute("aria-busy", "false");
   }
 
@@ -98,9 +105,10 @@ const explorer = (() => {
     send, receive, cellAt, nearestPoint, markPair,
     start(model) {
       line = model;
-      flush();
+      flush(true);
     },
     lost() {
+      clearTimeout(later);
       waiting = true;
       write("error", "The explorer has stopped. Run hsic explore again, and open the address that it prints.");
       document.body.setAttribute("aria-busy", "false");

@@ -4,7 +4,7 @@ import numpy as np
 from bokeh.models import ColumnDataSource, CustomJSTickFormatter, FixedTicker
 
 from hsic.diagnostics.scan import DIAGONAL, Scan, bandwidth_scan
-from hsic.explorer.controls import Controls
+from hsic.explorer.controls import DEFINE_DATA, Controls
 from hsic.explorer.data import CLASSIC, DRAWN_ROWS, Data, classic_test
 from hsic.explorer.figures import chart, cover
 from hsic.explorer.view import View, pvalue_text
@@ -23,7 +23,7 @@ _COLUMNS = {
 
 
 class Bandwidth:
-    reads: tuple[str, ...] = ("bandwidth",)
+    reads: tuple[str, ...] = (*DEFINE_DATA, "bandwidth")
 
     def __init__(self) -> None:
         self.sources = sources = {name: ColumnDataSource(name=name) for name in _COLUMNS}
@@ -66,7 +66,7 @@ class Bandwidth:
         # An axis that starts at 0 shows how little room the shuffles have at a narrow bandwidth.
         most = max(result.statistic, float(result.null_distribution.max()))
         counts, edges = histogram(result.null_distribution, most)
-        self._set("bars", edges[:-1], edges[1:], counts)
+        self._set("bars", *(column[counts > 0] for column in (edges[:-1], edges[1:], counts)))
         self._set("observed", [result.statistic])
         self._set("chosen", [_DECADES[step]], [scan.scores[step]])
         cover(self.null.x_range, 0, most)

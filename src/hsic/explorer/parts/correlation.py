@@ -6,7 +6,7 @@ from bokeh.events import Tap
 from bokeh.models import CustomJS
 
 from hsic.diagnostics.features import feature_correlations
-from hsic.explorer.controls import Controls
+from hsic.explorer.controls import DEFINE_DATA, Controls
 from hsic.explorer.data import DRAWN_ROWS, SHUFFLES, Data
 from hsic.explorer.figures import Scatter
 from hsic.explorer.view import View, pvalue_text
@@ -18,7 +18,7 @@ def bar_length(pvalue: float) -> float:
 
 
 class Correlation:
-    reads: tuple[str, ...] = ()
+    reads: tuple[str, ...] = DEFINE_DATA
 
     def __init__(self) -> None:
         self.scatter = Scatter("scatter")

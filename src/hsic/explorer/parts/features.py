@@ -4,7 +4,7 @@ import numpy as np
 from bokeh.models import ColumnDataSource, FixedTicker
 
 from hsic.diagnostics.features import feature_correlations, power_name
-from hsic.explorer.controls import RANGES, Controls
+from hsic.explorer.controls import DEFINE_DATA, RANGES, Controls
 from hsic.explorer.data import Data
 from hsic.explorer.figures import FONT, chart, diverging
 from hsic.explorer.view import View
@@ -14,7 +14,7 @@ _COLUMNS = ("x", "y", "r", "text", "ink")
 
 
 class Features:
-    reads: tuple[str, ...] = ("degree",)
+    reads: tuple[str, ...] = (*DEFINE_DATA, "degree")
 
     def __init__(self) -> None:
         self.source = ColumnDataSource({name: [] for name in _COLUMNS})
@@ -39,7 +39,7 @@ class Features:
         found = feature_correlations(data.x, data.y, controls.degree)
         x, y = np.indices(found.table.shape).reshape(2, -1) + 1
         values = found.table.ravel()
-        texts, inks = [f"{r:z.2f}" for r in values], ["white" if abs(r) > 0.75 else INK for r in values]
+        texts, inks = [f"{r:z.2f}" for r in values], ["white" if abs(r) > 0.7 else INK for r in values]
         self.source.data = dict(zip(_COLUMNS, (x, y, values, texts, inks), strict=True))
         for axis in (self.plot.x_range, self.plot.y_range):
             axis.update(start=0.5, end=controls.degree + 0.5)

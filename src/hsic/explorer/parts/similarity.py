@@ -13,7 +13,7 @@ from hsic.kernels.radial import Gaussian
 from hsic.kernels.simple import Linear
 from hsic.similarity.measures import cka
 
-_REACH = 1.9
+_REACH = 1.65
 
 
 class Similarity:

@@ -7,7 +7,7 @@ from bokeh.events import MouseLeave, MouseMove, Tap
 from bokeh.models import ColumnDataSource, CustomJS
 
 from hsic.diagnostics.tables import agreement
-from hsic.explorer.controls import Controls
+from hsic.explorer.controls import DEFINE_DATA, Controls
 from hsic.explorer.data import Data
 from hsic.explorer.figures import Scatter, chart, diverging
 from hsic.explorer.view import View
@@ -19,7 +19,7 @@ _TABLES = ("gram_x", "gram_y", "product")
 
 
 class Tables:
-    reads: tuple[str, ...] = ("shuffles",)
+    reads: tuple[str, ...] = (*DEFINE_DATA, "shuffles")
 
     def __init__(self) -> None:
         self.scatter = Scatter("forty", size=8)
