@@ -8,7 +8,10 @@ from hsic.diagnostics.tables import Agreement, agreement
 from hsic.grams.approximations import Binned, Exact, Nystrom, RandomFeatures
 from hsic.grams.factor import Factor
 from hsic.inference.bootstrap import bootstrap_test
+from hsic.inference.causal_learn import register_causal_learn
+from hsic.inference.conditional import conditional_test
 from hsic.inference.independence import independence_test
+from hsic.inference.joint import joint_test
 from hsic.inference.residual import residual_test
 from hsic.inference.result import Result
 from hsic.inference.screening import ScreenResult, feature_scores, screen
@@ -70,13 +73,16 @@ __all__ = [
     "cka_matrix",
     "cka_models",
     "cka_test",
+    "conditional_test",
     "datasets",
     "distance_summary",
     "factor",
     "feature_correlations",
     "feature_scores",
     "independence_test",
+    "joint_test",
     "read_table",
+    "register_causal_learn",
     "residual_test",
     "screen",
     "statistic",

@@ -1,5 +1,7 @@
 """`hsic test`."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Annotated
 
@@ -7,7 +9,7 @@ from cyclopts import Parameter
 
 import hsic
 from hsic.cli.options import ApproximationFlags, Columns, KernelFlags, NullFlags, Switch
-from hsic.cli.reading import ReadFlags
+from hsic.cli.reading import ReadFlags, load
 from hsic.cli.streaming import opened
 from hsic.cli.terminal import show
 
@@ -18,6 +20,8 @@ def test(
     *,
     x: Annotated[Columns, Parameter(name=("-x", "--x"))],
     y: Annotated[Columns, Parameter(name=("-y", "--y"))],
+    given: Columns | None = None,
+    joint: Columns | None = None,
     alpha: float = 0.05,
     seed: int = 0,
     json: Switch = False,
@@ -37,6 +41,10 @@ def test(
         A column. Repeat the flag for a variable of several columns.
     y
         The column or columns of the other variable.
+    given
+        A column to hold fixed: is x independent of y given it? Repeat the flag for more.
+    joint
+        A column that is one more variable: are x, y and it mutually independent? Repeat the flag for more.
     alpha
         The level at which the verdict is given.
     seed
@@ -46,12 +54,20 @@ def test(
     scheduler
         The address of a Dask scheduler whose workers are to read the file or folder.
     """
-    kernel, approximation = measuring.kernels(), computing.approximations()
-    with opened(file, [*x, *y, *calibrating.columns], reading, scheduler) as table:
+    if given and joint:
+        raise ValueError("--given and --joint ask different questions. Leave one of them out.")
+    if (given or joint) and scheduler:
+        raise ValueError("--given and --joint hold their columns in memory, so they do not run on a --scheduler.")
+    groups = [x, y, given] if given else [x, y, *([name] for name in joint or ())]
+    run: Callable[..., hsic.Result] = hsic.joint_test if joint else hsic.independence_test
+    run, count = (hsic.conditional_test, 2) if given else (run, len(groups))
+    kernel, approximation = measuring.kernels(count), computing.approximations(count)
+    columns = [*(name for group in groups for name in group), *calibrating.columns]
+    source = nullcontext(load(file, columns, reading)) if given or joint else opened(file, columns, reading, scheduler)
+    with source as table:
         null = calibrating.chosen(table) or hsic.Permutation()
-        result = hsic.independence_test(
-            table.select(x),
-            table.select(y),
+        result = run(
+            *map(table.select, groups),
             kernel=kernel,
             estimator=measuring.estimator,
             approximation=approximation,

@@ -1,0 +1,137 @@
+"""The null law of HSIC between residuals, from the products of their features row by row.
+
+If x and y are independent given z, each product has mean 0, whatever its variance. Giving the rows' products random
+signs then imitates the null without pairing any row with another's z.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hsic.grams.axes import Axes
+from hsic.grams.factor import product
+from hsic.inference.conditional.columns import Column
+from hsic.runtime.arrays import Array, spans
+from hsic.runtime.threads import stream
+
+_SIGNS = 512
+"""Past this many rows, several share one sign."""
+LOCAL_PRIOR = 1.0
+_WIDEST_PRIOR = 1.25
+"""Most dependence that is left after conditioning is close to a correlation."""
+_HARMONICS = np.array([[1, 0.05, 0, 0], [1, 0.8, 0.55, 0.3]])
+
+
+@dataclass(frozen=True)
+class Term:
+    """The products of some features of x with some of y, and the sums of squares that pairs of kernels make of them."""
+
+    pairs: Array
+    """The flat position of each sum in the table of x's kernels by y's."""
+    priors: Array
+    weights: Array
+    """Sums by products."""
+    totals: Array
+    covariance: Array
+    """Of the totals, under the null."""
+    fourth: Array
+    """For each sum, the part of its limiting variance that pairs a row with itself, which signs do not vary."""
+    shares: Array
+    """Signs by products: each sign's share of the totals."""
+
+    @classmethod
+    def of(cls, left: Array, right: Array, weights: Array, pairs: Array, priors: Array, leverage: Array) -> "Term":
+        n, size = len(left), weights.shape[1]
+        signs = min(n, _SIGNS)
+
+        def piece(start: int) -> tuple[Array, ...]:
+            rows = slice(start, start + 2 * signs)
+            products = (left[rows, :, None] * right[rows, None]).reshape(-1, size)
+            totals = products.sum(axis=0)
+            # A fit shrinks each product's square by (1 - leverage)**2, but their total's variance by 1 - leverage.
+            products /= np.sqrt(1 - leverage[rows, None])
+            covariance, fourth = product(products, products), np.square(np.square(products) @ weights.T).sum(axis=0)
+            shares = np.zeros((signs, size))
+            for part in (products[:signs], products[signs:]):
+                shares[: len(part)] += part
+            return totals, covariance, fourth, shares
+
+        pieces = stream(piece, range(0, n, 2 * signs), seconds=n * size * (size + 200) * 2e-11, step="Products")
+        sums = next(pieces)
+        for more in pieces:
+            for total, part in zip(sums, more, strict=True):
+                total += part
+        return cls(pairs, priors, weights, *sums)
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.weights @ self.covariance.diagonal()
+
+    @cached_property
+    def limit_covariance(self) -> Array:
+        """Between the sums, if the totals were normal."""
+        return 2 * self.weights @ np.square(self.covariance) @ self.weights.T
+
+    @cached_property
+    def deviation(self) -> Array:
+        limit = self.limit_covariance.diagonal()
+        variance = limit - 2 * self.fourth
+        return np.sqrt(np.where(variance > 1e-9 * limit, variance, 0))
+
+    def evidence(self, totals: Array) -> Array:
+        """The standardised sums, weighted by their priors; minus infinity for those that cannot vary."""
+        live = self.deviation > 0
+        scores = (np.square(totals) @ self.weights.T - self.mean) / np.where(live, self.deviation, 1)
+        return np.where(live, scores * self.priors, -np.inf)
+
+    def spectrum(self, j: int) -> Array:
+        """The weights of the chi-squared terms in the limit law of sum j."""
+        roots = np.sqrt(self.weights[j])
+        used = np.flatnonzero(roots > 1e-3 * roots.max())
+        values = np.linalg.eigvalsh(self.covariance[np.ix_(used, used)] * roots[used] * roots[used, None])[::-1]
+        return values[values > 1e-9 * values[0]]
+
+
+def pooled_terms(x: Axes, y: Axes, leverage: Array) -> list[Term]:
+    """A sum for each pair of kernels: HSIC between the residuals, which averages the dependence over z."""
+    priors = np.outer(x.bank.priors, y.bank.priors)
+    priors[0, 0] *= _WIDEST_PRIOR
+    terms = []
+    for i, a in x.groups():
+        for j, b in y.groups():
+            weights = np.kron(x.weights[np.ix_(i, a)], y.weights[np.ix_(j, b)])
+            pairs = np.add.outer(i * len(y.weights), j).ravel()
+            terms.append(Term.of(x.values[:, a], y.values[:, b], weights, pairs, priors.ravel()[pairs], leverage))
+    return terms
+
+
+def local_term(x: Axes, y: Axes, z: list[Column], leverage: Array) -> Term:
+    """Sums in which each row is weighted by functions of z, for a dependence that changes with z and averages out.
+
+    Only the widest kernels of x and y take part, with a wide and a narrow kernel on each column of z.
+    """
+    blocks = [c.indicators(8) * 1.5 if c.block.categorical else c.cosines(4 if len(z) < 3 else 2) for c in z[:16]]
+    scales = [
+        np.ones((2, block.shape[1])) if c.block.categorical else _HARMONICS[:, : block.shape[1]]
+        for c, block in zip(z, blocks, strict=False)
+    ]
+    waves, (a, x_weights), (b, y_weights) = np.hstack(blocks), x.widest(3), y.widest(3)
+    left = (a[:, :, None] * b[:, None]).reshape(len(a), -1)
+    weights = np.kron(np.kron(x_weights, y_weights), np.hstack(scales))
+    priors = np.full(2, LOCAL_PRIOR * x.bank.priors[0] * y.bank.priors[0])
+    return Term.of(left, waves - waves.mean(axis=0), weights, np.zeros(2, np.intp), priors, leverage)
+
+
+def flipped(terms: list[Term], count: int, rng: np.random.Generator) -> Array:
+    """The largest evidence under each of `count` choices of signs."""
+    largest, signs = np.empty(count), len(terms[0].shares)
+    units = [np.abs(term.shares).max() or 1.0 for term in terms]
+    shares = [(term.shares / unit).astype(np.float32) for term, unit in zip(terms, units, strict=True)]
+    for rows in spans(count, 2048):
+        size = (rows.stop - rows.start) * signs
+        bits = np.unpackbits(rng.integers(256, size=-(-size // 8), dtype=np.uint8), count=size)
+        flips = bits.reshape(-1, signs).astype(np.float32) * 2 - 1
+        each = [t.evidence((flips @ s).astype(float) * u) for t, s, u in zip(terms, shares, units, strict=True)]
+        largest[rows] = np.hstack(each).max(axis=1)
+    return largest

@@ -1,0 +1,126 @@
+"""d-variable HSIC from features, as the squared gap between the means of their products and the products of their means.
+
+There is one product for each choice of a feature from every variable, so only the heaviest are kept. The variables
+are split in two halves, which makes each shuffle one matrix product.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsic.grams.axes import Axes
+from hsic.inference.joint.dense import Uncentred
+from hsic.inference.joint.moments import Margins, own_statistic
+from hsic.inference.joint.shuffles import Shuffles
+from hsic.runtime.arrays import Array, spans
+from hsic.runtime.threads import stream
+
+_ROWS = 1024
+
+
+@dataclass(frozen=True)
+class Half:
+    variables: range
+    choices: Array
+    """Variables by products: which feature each product takes."""
+
+    @classmethod
+    def heaviest(cls, variables: range, weights: list[Array], limit: int) -> "Half":
+        choices, products = np.empty((0, 1), np.intp), np.ones(1)
+        for j in variables:
+            candidates = np.outer(products, weights[j])
+            top = (-candidates).argsort(axis=None, kind="stable")[:limit]
+            top = top[candidates.ravel()[top] >= 1e-7 * candidates.max()]
+            old, new = np.unravel_index(top, candidates.shape)
+            choices, products = np.vstack([choices[:, old], new]), candidates[old, new]
+        return cls(variables, choices)
+
+    def picked(self, values: list[Array]) -> Array:
+        """Variables by products, from an array over the features of each variable."""
+        return np.array([values[j][choice] for j, choice in zip(self.variables, self.choices, strict=True)])
+
+
+@dataclass(frozen=True)
+class Tensor:
+    features: list[Array]
+    """For each variable, rows by features."""
+    left: Half
+    right: Half
+
+    @classmethod
+    def of(cls, features: list[Array], weights: list[Array], limit: int) -> "Tensor":
+        """Keep in each half the `limit` products whose `weights` multiply to most."""
+        d = len(features)
+        return cls(features, *(Half.heaviest(half, weights, limit) for half in (range(d // 2), range(d // 2, d))))
+
+    def outer(self, values: list[Array]) -> Array:
+        """Left products by right products of an array over the features of each variable."""
+        return np.outer(self.left.picked(values).prod(axis=0), self.right.picked(values).prod(axis=0))
+
+    def sums(self, shuffles: Shuffles, weights: Array) -> Array:
+        """Cells by sums: the squared gaps under each shuffle, added up with each of `weights` (sums, left, right)."""
+        n, dtype = len(self.features[0]), self.features[0].dtype
+        expected = self.outer([features.mean(axis=0, dtype=float) for features in self.features])
+        picks = np.array([shuffles.picks(j) for j in range(len(self.features))]).T
+        halves = (self.left, self.right)
+
+        def batch(cells: slice) -> Array:
+            chosen = picks[cells]
+            totals = np.zeros((len(chosen), *expected.shape))
+            for rows in spans(n, _ROWS // 4):
+                stacks = [
+                    [
+                        self.features[j].take(shuffles.orders[j][:, rows], axis=0).swapaxes(1, 2)[:, choice]
+                        for j, choice in zip(half.variables, half.choices, strict=True)
+                    ]
+                    for half in halves
+                ]
+                stacks = [[np.ascontiguousarray(stack, dtype) for stack in half] for half in stacks]
+                for total, pick in zip(totals, chosen.tolist(), strict=True):
+                    left = _product(stacks[0], pick[: len(stacks[0])])
+                    total += left @ _product(stacks[1], pick[len(stacks[0]) :]).T
+            return np.square(totals / n - expected).reshape(len(chosen), -1) @ weights.reshape(len(weights), -1).T
+
+        seconds = n * len(picks) * expected.size * 1e-10
+        return np.vstack(list(stream(batch, spans(len(picks), 500), seconds=seconds, step="Shuffling")))
+
+
+def _product(stacks: list[Array], picks: list[int]) -> Array:
+    product = stacks[0][picks[0]]
+    for stack, pick in zip(stacks[1:], picks[1:], strict=True):
+        product = product * stack[pick]
+    return product
+
+
+def uncentred_features(axes: Axes, gram: Uncentred) -> Array:
+    """Orthogonal features of the kernel itself, the heaviest first, from those of its centred form.
+
+    The mean feature is what is missing. The similarities to one row, regressed on the centred features, give it.
+    """
+    centred = axes.values * np.sqrt(
+        axes.weights[0] * (axes.bank.scale / gram.scale if gram.scale != axes.bank.scale else 1)
+    )
+    row = int(np.square(centred).sum(axis=1).argmin())
+    similarities = gram.rows(slice(row, row + 1))[0]
+    inside = np.linalg.lstsq(centred.T @ centred, centred.T @ similarities, rcond=1e-10)[0] - centred[row]
+    outside = max(similarities.mean() - inside @ (centred[row] + inside), 0) ** 0.5
+    features = np.column_stack([centred + inside, np.full(len(centred), outside)])
+    return features @ np.linalg.eigh(features.T @ features)[1][:, ::-1]
+
+
+def margins_of(features: list[Array]) -> Margins:
+    n, columns = len(features[0]), []
+    for each in features:
+        mean, second = each.mean(axis=0), each.T @ each / n
+        columns.append((second.trace(), mean @ mean, np.vdot(second, second), mean @ second @ mean))
+    diagonal, entries, squares, squared_rows = np.array(columns).T
+    return Margins(
+        n, diagonal, entries, squares, squared_rows, np.array([_own(each, len(features)) for each in features])
+    )
+
+
+def _own(features: Array, d: int) -> float:
+    """On a few hundred rows that stand for all of them, since it only scales the effect size."""
+    some = features[features[:, min(1, features.shape[1] - 1)].argsort()[:: -(-len(features) // 300)]]
+    gram = some @ some.T
+    return own_statistic(gram.mean(axis=1), d, float(np.mean(gram**d)))
