@@ -1,7 +1,9 @@
 """The explorer as a reader uses it. No test may cause a console error or a request to any other address."""
 
 import os
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pandas as pd
 import psutil
@@ -261,3 +263,10 @@ def test_a_file_from_the_command_line_is_served_on_loopback_only(browser, tmp_pa
         assert (len(drawn(page, "scatter", "x")), text(page, "rows")[:14]) == (1000, "1,000 of 3,000")
         (server,) = [child for child in psutil.Process().children() if str(tmp_path / "ring.csv") in child.cmdline()]
         assert {each.laddr.ip for each in server.net_connections() if each.status == "LISTEN"} == {"127.0.0.1"}
+
+
+def test_a_page_from_another_origin_is_refused_the_data(url):
+    headers = {"Connection": "Upgrade", "Upgrade": "websocket", "Origin": "http://elsewhere.invalid"}
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=10)) as connection:
+        connection.request("GET", "/ws", headers=headers)
+        assert connection.getresponse().status == 403

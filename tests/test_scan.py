@@ -38,7 +38,7 @@ def test_scores_and_pvalues_are_those_of_all_pairings():
     scores = (values - values.mean(axis=0)) / values.std(axis=0)
     np.testing.assert_allclose(scan.scores, scores[0], rtol=1e-8)
     assert scan.pvalue == np.mean(scores.max(axis=1) >= scores[0].max() - 1e-9)
-    np.testing.assert_allclose(scan.pvalues, (scores.max(axis=1)[:, None] >= scores[0] - 1e-9).mean(axis=0), atol=2e-3)
+    np.testing.assert_allclose(scan.pvalues, (scores.max(axis=1)[:, None] >= scores[0] - 1e-9).mean(axis=0))
 
 
 @pytest.mark.parametrize("estimator", ["biased", "unbiased"])

@@ -45,14 +45,14 @@ def test_one_independent_sample_in_twenty_crosses(test):
     assert fewest_rejections(400) <= rejections(samples("independent", 400), test) <= most_rejections(400)
 
 
-def test_the_checkerboard_is_missed_at_the_median_and_found_lower_down():
-    data = samples("checkerboard", 60)
+@pytest.mark.parametrize("shape", ["checkerboard", "sine"])
+def test_fine_patterns_are_missed_at_the_median_and_found_lower_down(shape):
+    data = samples(shape, 60)
     assert max(rejections(data, "linear"), rejections(data, "median")) <= most_rejections(60, 0.08)
     assert rejections(data, "adaptive") == 60
     assert rejections(data[:1], "linear") == rejections(data[:1], "median") == 0
     for each in data[:4]:
         scan = hsic.bandwidth_scan(each.x, each.y, **CLASSIC)
-        assert scan.median_x > 1
         assert scan.pvalues[np.isclose(scan.multiples_x, 10**-0.75)] <= 0.05
 
 

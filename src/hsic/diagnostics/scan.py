@@ -190,7 +190,7 @@ def bandwidth_scan(
         cka=sweep.facts["cka"].reshape(shape),
         scores=np.where(collapsed, 0.0, whole.evidence[:, 0]).reshape(shape),
         pvalues=pvalues.reshape(shape),
-        threshold=None if collapsed.all() else _threshold(whole.resampled, alpha),
+        threshold=None if collapsed.all() else _threshold(whole.resampled, alpha, sweep.slack),
         collapsed=collapsed.reshape(shape),
         exact=sweep.facts["exact"].reshape(shape),
         best=tuple(map(int, np.unravel_index(np.lexsort((-whole.evidence[:, 0], pvalues))[0], shape))),
@@ -234,11 +234,11 @@ def _require_room(pairs: int, resamples: int) -> None:
     require_memory(24.0 * pairs * resamples, f"{resamples:,} resamples at {pairs:,} bandwidths", "Use fewer of either.")
 
 
-def _threshold(resampled: Array | None, alpha: float) -> float | None:
+def _threshold(resampled: Array | None, alpha: float, slack: float) -> float | None:
     if resampled is None:
         return None
     allowed = np.count_nonzero(np.arange(1, len(resampled) + 1) / (len(resampled) + 1) <= alpha)
-    return float(np.sort(resampled)[-allowed]) if allowed else None
+    return float(np.sort(resampled)[-allowed]) + slack if allowed else None
 
 
 def _linear_limit(sweep: Sweep) -> LinearLimit:

@@ -84,6 +84,8 @@ class Sweep(Pair):
         self.gram_rng, self.null_rng = split(rng, 2)
         self.facts: dict[str, Array] = {}
         """One value for each pair of kernels."""
+        self.slack = 0.0
+        """How far below a score a resample may be and still tie with it."""
 
     def _pairs(self) -> Iterator[tuple[Block, Pair]]:
         x, y, job, found = self.sample["x"], self.sample["y"], self.null.job(self.n), []
@@ -140,7 +142,11 @@ class Sweep(Pair):
             whole = null.calibrate(self, self.sample, self.null_rng)
             assert whole.resampled is not None
             evidence = np.where(self.deviation > 0, whole.evidence, -np.inf)
-            return replace(whole, evidence=evidence), resampling_pvalue(evidence[:, 0], whole.resampled)
+            # The null settled the ties of the best pair. The others need the same allowance for rounding.
+            self.slack = float(self.facts["tolerance"][evidence.argmax()])
+            pvalues = resampling_pvalue(evidence[:, 0], whole.resampled, self.slack)
+            pvalues[evidence[:, 0] == evidence.max()] = whole.pvalue
+            return replace(whole, evidence=evidence), pvalues
         # An analytic null knows each pair's law but not their joint one, which leaves Bonferroni's bound.
         each = [self.null.calibrate(pair, self.sample, self.null_rng) for _, pair in self._pairs()]
         live = self.deviation > 0

@@ -12,6 +12,7 @@ from hsic.diagnostics.common import some_rows
 from hsic.inference.independence import independence_test
 from hsic.inference.result import Result
 from hsic.inputs.files import ReadOptions, Table
+from hsic.inputs.files.table import counted
 from hsic.inputs.variables import MIN_ROWS, as_sample
 from hsic.kernels.custom import KernelChoice
 from hsic.kernels.radial import Gaussian
@@ -109,11 +110,12 @@ class Source:
     def columns(self) -> list[str]:
         return [name for name in self.table if self.table.kind(name) != "category"]
 
-    @property
-    def description(self) -> str:
+    def _notes(self, *chosen: str) -> list[str]:
+        """What was read, without what concerns other columns only."""
+        others = {note for name, column in self.table.columns.items() if name not in chosen for note in column.notes}
         labels = len(self.table) - len(self.columns)
-        left_out = [f"Columns of categories ({labels}) are not offered here."] * bool(labels)
-        return " ".join([self.table.description, *self.table.notes[:3], *left_out])
+        left_out = [f"Left out {counted(labels, 'column')} of categories."] * bool(labels)
+        return [self.table.description, *left_out, *(note for note in self.table.notes if note not in others)]
 
     def pair(self, x: str, y: str) -> Data:
         sample = as_sample({"x": self.table[x], "y": self.table[y]}, "omit", min_rows=0)
@@ -121,4 +123,5 @@ class Source:
         settings = ", ".join(f"{name}={value!r}" for name, value in chosen.items())
         options = f", options=hsic.ReadOptions({settings})" * bool(chosen)
         code = f"table = hsic.read_table({self.name!r}{options})\nx, y = table[{x!r}], table[{y!r}]"
-        return Data(sample["x"].values[:, 0], sample["y"].values[:, 0], code, (x, y), sample.notes)
+        notes = (*self._notes(x, y), *sample.notes)
+        return Data(sample["x"].values[:, 0], sample["y"].values[:, 0], code, (x, y), notes)

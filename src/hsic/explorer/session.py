@@ -128,11 +128,10 @@ class Session:
     def _use(self, data: Data, view: View) -> None:
         self.data = data
         kind = self.controls.data if self.controls.data in ("drawn", "table") else "example"
-        notes = [self.source.description] if self.source and kind == "table" else []
-        notes += [*data.notes, *(data.adaptive.notes if data.enough else ())]
+        notes = [*data.notes, *(data.adaptive.notes if data.enough and kind == "table" else ())]
         too_few = f"A test needs at least {MIN_ROWS} points, and there {'is' if data.n == 1 else 'are'} {data.n}."
         view.texts |= {
-            "notes": " ".join(notes),
+            "notes": "\n".join(notes),
             "too-few": "" if data.enough else too_few + " Click in the first chart to add some." * (kind == "drawn"),
             "x-name": data.names[0],
             "y-name": data.names[1],

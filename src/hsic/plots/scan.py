@@ -12,7 +12,7 @@ from hsic.runtime.limits import require_choice
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MEASURES = {"evidence": "Null standard deviations above the null mean", "magnitude": "HSIC (not evidence)"}
+_MEASURES = {"evidence": "Evidence, in null standard deviations", "magnitude": "HSIC (not evidence)"}
 
 
 def plot_scan(scan: Scan, ax: "Axes | None" = None, show: str = "evidence") -> "Axes":
