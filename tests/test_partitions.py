@@ -40,15 +40,15 @@ class Arrays(Source):
 
     def __init__(self, columns, parts=3):
         self.names = (None,) * len(columns)
-        self.batches = [
+        self.parts = [
             list(map(pa.array, each)) for each in zip(*(np.array_split(c, parts) for c in columns), strict=True)
         ]
 
-    def __len__(self):
-        return len(self.batches)
+    def subset(self, positions):
+        return self
 
     def reduce(self, task, parts, step):
-        return reduce_here(task, [lambda i=i: (batch for batch in [self.batches[i]]) for i in parts], step)
+        return reduce_here(task, [lambda i=i: (batch for batch in [self.parts[i]]) for i in parts], step)
 
 
 def selected(x, y):

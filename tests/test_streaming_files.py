@@ -80,9 +80,9 @@ def test_a_sorted_folder_gives_the_result_of_the_shuffled_file(tmp_path, frame, 
 def test_folder_names_are_columns_and_flags_apply(tmp_path, frame, run):
     frame = frame.assign(code=np.arange(N) % 4, y=frame.y.fillna(-999))
     frame.to_parquet(tmp_path / "whole.parquet")
-    frame.to_parquet(tmp_path / "parts", partition_cols=["site"])
-    for flags in (["-x", "site"], ["-x", "code", "--category", "code", "--missing", "-999"]):
-        assert_same(run(tmp_path / "parts", *flags, "-y", "y"), run(tmp_path / "whole.parquet", *flags, "-y", "y"))
+    frame.to_parquet(tmp_path / "parts", partition_cols=["site", "flag"])
+    for flags in ("-x site -y y", "-x site -y flag", "-x code -y y --category code --missing -999"):
+        assert_same(run(tmp_path / "parts", *flags.split()), run(tmp_path / "whole.parquet", *flags.split()))
 
 
 def test_a_large_file_is_streamed_with_progress_and_no_flag(tmp_path, frame, run, monkeypatch):

@@ -9,7 +9,8 @@ from cyclopts import Parameter
 
 import hsic
 from hsic.cli.options import NullFlags, Switch
-from hsic.cli.reading import ReadFlags, load
+from hsic.cli.reading import ReadFlags
+from hsic.cli.streaming import opened
 from hsic.cli.terminal import show
 from hsic.cli.writing import TABLE_FORMATS, check_destination, replacing, write_table
 from hsic.inference.screening.corrections import Correction
@@ -36,6 +37,7 @@ def screen(
     report: Path | None = None,
     seed: int = 0,
     json: Switch = False,
+    scheduler: str | None = None,
     calibrating: NullFlags = NullFlags(),
     reading: ReadFlags = ReadFlags(),
 ) -> None:
@@ -44,7 +46,7 @@ def screen(
     Parameters
     ----------
     file
-        A CSV, TSV, xlsx or Parquet file, or - for standard input.
+        A CSV, TSV, xlsx or Parquet file, a folder of CSV or Parquet files, or - for standard input.
     target
         Test every column against this one, instead of all pairs.
     column
@@ -67,6 +69,8 @@ def screen(
         The seed of the shuffles.
     json
         Print the whole result as JSON.
+    scheduler
+        The address of a Dask scheduler whose workers are to read the file or folder.
     """
     if top is not None:
         require_count("--top", top, 0)
@@ -76,17 +80,18 @@ def screen(
             if path.exists() and Path(file).exists() and path.samefile(file):
                 raise ValueError(f"Cannot write {path}: it is the file being read.")
     targets = [] if target is None else [target]
-    table = load(file, [*column, *targets, *calibrating.columns] if column else None, reading)
-    left_out = find_all([*exclude, *calibrating.columns], table)
-    result = hsic.screen(
-        table.select([name for name in table if name not in left_out]),
-        target,
-        correction=correction,
-        null=calibrating.chosen(table),
-        alpha=alpha,
-        keep=keep,
-        rng=seed,
-    )
+    wanted = [*column, *targets, *calibrating.columns] if column else None
+    with opened(file, wanted, reading, scheduler) as table:
+        left_out = find_all([*exclude, *calibrating.columns], table)
+        result = hsic.screen(
+            table.select([name for name in table if name not in left_out]),
+            target,
+            correction=correction,
+            null=calibrating.chosen(table),
+            alpha=alpha,
+            keep=keep,
+            rng=seed,
+        )
     if output is not None:
         write_table(result.pairs, output)
         print(f"Wrote {output}.", file=sys.stderr)

@@ -16,7 +16,7 @@ from hsic.grams.summaries.scan import Each, Reading, Scan
 from hsic.inputs.columns import Block
 from hsic.inputs.partitions import variables as limits
 from hsic.inputs.partitions.source import Batch, first_rows
-from hsic.inputs.partitions.variables import Partitioned
+from hsic.inputs.partitions.variables import Partitioned, too_many_rows
 from hsic.inputs.variables import NanPolicy, Sample, as_sample, dropped_note, missing_error
 from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.base import FixedKernel, Kernel
@@ -27,6 +27,7 @@ from hsic.runtime.limits import TooLargeError, require_choice, require_memory
 from hsic.runtime.randomness import Seed, split
 
 _SAMPLE_ROWS = 2000
+_MOST_LABELS = 1000
 
 
 class Plan:
@@ -61,19 +62,16 @@ class Plan:
         if whole:
             return as_sample(self.data.gather(self.pilot), nan_policy)
         if self.obstacle:
-            raise TooLargeError(
-                f"These data have more than {self.most_rows:,} rows, so they are read in parts and never held whole. "
-                + self.obstacle
-            )
+            raise too_many_rows(self.most_rows, self.obstacle)
         self.pilot = first_rows(self.pilot)
         return None
 
     def reading(self) -> Reading:
-        return Reading.of(self.pilot, self.data.wheres)
+        return _few_labels(Reading.of(self.pilot, self.data.wheres))
 
     def described(self, scan: Scan, nan_policy: NanPolicy) -> Sample:
         """Apply `nan_policy`. The sample has the rows if few are left, and otherwise only names and notes."""
-        for coding, gaps in zip(scan.reading.codings, scan.gaps, strict=True):
+        for coding, gaps in zip(_few_labels(scan.reading).codings, scan.gaps, strict=True):
             if gaps.count and nan_policy == "raise":
                 raise missing_error(coding.where, gaps.count, gaps.first, gaps.infinite)
         dropped, variables = scan.gaps[0].rows - scan.n, self.data.variables()
@@ -134,6 +132,16 @@ class Plan:
             else:
                 maps.append(search_map([margins[i] for i in own], approximation, sample, scan.n, generator))
         return maps
+
+
+def _few_labels(reading: Reading) -> Reading:
+    for coding in reading.codings:
+        if coding.crowded or len(coding.labels) > _MOST_LABELS:
+            raise TooLargeError(
+                f"{coding.where} has more than {_MOST_LABELS:,} different labels, the limit for data that are read in "
+                "parts. Merge the rare ones, or convert the column if it holds numbers as text."
+            )
+    return reading
 
 
 def _by_levels(role: str, width: int, kernel: Kernel, approximation: Approximation) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hsic.inputs.levels import Bins
 from hsic.runtime.arrays import Array, spans
 
 CHUNK = 2**16
@@ -128,10 +129,22 @@ class Grid:
         by_cell = np.repeat(np.arange(len(lengths), dtype=np.min_scalar_type(len(starts))), lengths)
         return np.append(by_cell[_HALF - 1 :], by_cell[_HALF - 1 :: -1])
 
+    def codes(self, values: Array, bins: Bins) -> Array:
+        """`bins.codes(values)` several times faster, for fewer than 255 bins."""
+        cells = self.cells(bins.edges[1:-1])
+        table = self.lookup(cells + 1)
+        table[table != self.lookup(cells)] = 255
+        codes = self._look_up(table, values)
+        close = np.flatnonzero(codes == 255)
+        codes[close] = bins.codes(values[close])
+        return codes
+
     def zones(self, values: Array, cells: Array) -> Array:
         """2i + 1 for a value in cells[i], and 2i + 2 for one between that cell and the next."""
-        table = self.lookup(np.column_stack([cells, cells + 1]).ravel())
-        zones = np.empty(len(values), table.dtype)
+        return self._look_up(self.lookup(np.column_stack([cells, cells + 1]).ravel()), values)
+
+    def _look_up(self, table: Array, values: Array) -> Array:
+        found = np.empty(len(values), table.dtype)
         for rows in spans(len(values), CHUNK):
-            table.take(self.slots(values[rows]), out=zones[rows], mode="wrap")
-        return zones
+            table.take(self.slots(values[rows]), out=found[rows], mode="wrap")
+        return found

@@ -23,6 +23,7 @@ from hsic.inference.screening.result import Preview, ScreenResult
 from hsic.inference.screening.scores import score_pairs
 from hsic.inputs.columns import Block
 from hsic.inputs.files.table import counted, find, find_all
+from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import Sample, Variable, as_sample, as_variable
 from hsic.nulls.base import Null, as_null
 from hsic.nulls.permutation import Permutation
@@ -60,7 +61,7 @@ def screen(
     Missing and infinite values are dropped pair by pair. Constant, empty and identifier columns are set aside.
 
     Args:
-        table: A pandas, polars or Arrow table, a mapping of names to columns, or a 2-D array.
+        table: A pandas, polars, Arrow or Dask table, a mapping of names to columns, or a 2-D array.
         target: The name of a column, or a column's worth of values.
         correction: "bh" (Benjamini-Hochberg), "by" (Benjamini-Yekutieli), "holm" or "max-t".
         null: Left out, p-values come from an analytic tail, and from permutations where those are cheap.
@@ -72,6 +73,13 @@ def screen(
     require_level("alpha", alpha)
     require_choice("correction", correction, CORRECTIONS)
     null = _checked(null, correction)
+    if is_partitioned(table, target, *(null.design().values() if null else ())):
+        from hsic.inference.screening.partitioned import partitioned_screen
+
+        found = partitioned_screen(table, target, null, keep, correction, alpha)
+        if found.result is not None:
+            return replace(found.result, notes=(*found.result.notes, *_doubts(found.result, found.table)))
+        table, target, null = found.table, found.target, found.null
     seed = int(split(rng, 1)[0].integers(2**63))
     blocks, name, design = _rows(table, target, null)
     columns, codes, set_aside = encode_all(blocks, [*find_all(keep, blocks), *([] if name is None else [name])])
@@ -181,6 +189,8 @@ def _doubts(result: ScreenResult, blocks: dict[str, Block]) -> list[str]:
     for i in range(min(result.n_dependent, 5)):
         x, y = (blocks[result.pairs[side][i]] for side in "xy")
         rows = np.flatnonzero(present(x) & present(y))[: 10**5]
+        if len(rows) < 2:
+            continue
         sides = [Variable((block,)).take(rows) for block in (x, y)]
         notes[_SERIAL] = notes.get(_SERIAL) or serially_dependent(*sides)
         notes[_REPEATED] = notes.get(_REPEATED, True) and repeated_rows(*sides)

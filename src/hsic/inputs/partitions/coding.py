@@ -10,9 +10,8 @@ import pyarrow as pa
 from hsic.inputs.columns import Block, blocks_of
 from hsic.inputs.partitions.source import Batch
 from hsic.runtime.arrays import Array
-from hsic.runtime.limits import TooLargeError
 
-MAX_LABELS = 1000
+MAX_LABELS = 10_000
 _EXACT_INTEGERS = 2**53
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -74,6 +73,8 @@ class Coding:
     least: int | None = None
     most: int | None = None
     labels: frozenset[str] = frozenset()
+    crowded: bool = False
+    """Whether there are more than `MAX_LABELS` labels, of which none are then kept."""
 
     @classmethod
     def of(cls, column: Any, where: str) -> "Coding":
@@ -82,6 +83,8 @@ class Coding:
             return cls(where)
         if pa.types.is_dictionary(kind):
             used = np.flatnonzero(np.bincount(column.indices.drop_null().to_numpy()))
+            if len(used) > MAX_LABELS:
+                return cls(where, "labels", crowded=True)
             return cls(where, "labels", labels=frozenset(column.dictionary.take(used).to_pylist()))
         if not (pa.types.is_timestamp(kind) or pa.types.is_integer(kind)):
             return cls(where, "numbers")
@@ -91,16 +94,11 @@ class Coding:
         values, tick = values.view(np.int64), 10**9 // _PER_SECOND[kind.unit]
         return cls(where, "dates", int(values.min()) * tick, int(values.max()) * tick)
 
-    def __post_init__(self) -> None:
-        if len(self.labels) > MAX_LABELS:
-            raise TooLargeError(
-                f"{self.where} has more than {MAX_LABELS:,} different labels, the limit for data that are read in "
-                "parts. Merge the rare ones, or convert the column if it holds numbers as text."
-            )
-
     def __add__(self, other: "Coding") -> "Coding":
         if self.kind and other.kind and self.kind != other.kind:
             raise TypeError(f"{self.where} holds {self.kind} in one part of the data and {other.kind} in another.")
+        if self.crowded or other.crowded or len(self.labels | other.labels) > MAX_LABELS:
+            return Coding(self.where, "labels", crowded=True)
         ends = [end for end in (self.least, self.most, other.least, other.most) if end is not None]
         least, most = min(ends, default=None), max(ends, default=None)
         return Coding(self.where, self.kind or other.kind, least, most, self.labels | other.labels)

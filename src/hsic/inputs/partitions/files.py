@@ -93,7 +93,7 @@ class FileSource(Source):
     """Folders named key=value add a column. `client` is a Dask client whose workers see the same paths."""
 
     def __init__(self, path: Path, columns: Sequence[str] | None, options: ReadOptions, client: Any = None) -> None:
-        self.client = client
+        self.path, self.client, self._given = path, client, options
         files, self.notes = _files(path)
         keys = [_keys(file.relative_to(path)) for file in files]
         own = None if columns is None else [name for name in columns if name not in keys[0]]
@@ -103,6 +103,9 @@ class FileSource(Source):
         with largest.open("rb") as start:
             self._header = start.readline(_HEADER_BYTES).strip()
         stored = list(self.kinds)
+        if own == []:
+            # One stored column is still read, for its length.
+            stored, self.kinds = stored[:1], {}
         added = [key for key in keys[0] if key not in stored and (columns is None or key in columns)]
         for key in added:
             cells = [each.get(key, "") for each in keys]
@@ -112,15 +115,27 @@ class FileSource(Source):
         self.parts: list[Part] = []
         for file, values in track(zip(files, keys, strict=True), "Opening", len(files)):
             constants = [(self.texts[key], values.get(key, "")) for key in added]
-            self.parts += [partial(_with_constants, part, constants) for part in self._parts(file, stored)]
+            self.parts += [partial(_with_constants, part, own != [], constants) for part in self._parts(file, stored)]
         if not self.parts:
             raise ValueError(f"{path}: there are column names and no rows of data.")
         self.description = (
             f"Reading {counted(len(self.names), 'column')} of {path} in parts ({counted(len(files), 'file')})."
         )
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.kinds)
+
     def __len__(self) -> int:
-        return len(self.parts)
+        return len(self.kinds)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.kinds
+
+    def subset(self, positions: Sequence[int]) -> "FileSource":
+        if len(positions) == len(self):
+            return self
+        names = list(self)
+        return FileSource(self.path, [names[i] for i in positions], self._given, self.client)
 
     def reduce(self, task: Callable[[Part], S], parts: Sequence[int], step: str) -> S | None:
         chosen = [self.parts[i] for i in parts]
@@ -267,7 +282,7 @@ def _converted(column: Any, name: str, text: TextColumn | None) -> Any:
     return standard(column, f"column {name!r}")
 
 
-def _with_constants(part: Part, constants: Sequence[tuple[TextColumn, str]]) -> Iterator[Batch]:
+def _with_constants(part: Part, keep: bool, constants: Sequence[tuple[TextColumn, str]]) -> Iterator[Batch]:
     for batch in part():
         first = np.zeros(len(batch[0]) if constants else 0, np.int32)
-        yield batch + [text.convert(pa.array([cell])).take(first) for text, cell in constants]
+        yield batch * keep + [text.convert(pa.array([cell])).take(first) for text, cell in constants]

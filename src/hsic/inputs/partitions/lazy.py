@@ -1,6 +1,7 @@
 """Dask arrays, series and data frames as one source whose rows line up."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -32,7 +33,7 @@ class DaskSource(Source):
     """Rows are paired by position. Where the variables are cut differently, they are cut again; nothing is shuffled."""
 
     def __init__(self, data: Mapping[str, Any]) -> None:
-        self.roles = list(data)
+        self.data, self.roles = data, list(data)
         names, self.blocks, self.lengths = zip(*(_blocks(value, role) for role, value in data.items()), strict=True)
         self.names, self.widths = tuple(name for each in names for name in each), [len(each) for each in names]
         # Partitions of unknown length nearly always line up, and counting their rows would cost a pass.
@@ -42,8 +43,16 @@ class DaskSource(Source):
         else:
             self.parts = self._aligned()
 
-    def __len__(self) -> int:
-        return len(self.parts)
+    def subset(self, positions: Sequence[int]) -> "DaskSource":
+        if len(positions) == len(self.names):
+            return self
+        data, start = {}, 0
+        for (role, value), width in zip(self.data.items(), self.widths, strict=True):
+            own = [i - start for i in positions if start <= i < start + width]
+            start += width
+            if own:
+                data[role] = value if len(own) == width else _some_columns(value, own)
+        return DaskSource(data)
 
     def reduce(self, task: Callable[[Part], S], parts: Sequence[int], step: str) -> S | None:
         return reduce_on_dask(task, [self.parts[i] for i in parts], step)
@@ -111,6 +120,13 @@ def _blocks(data: Any, role: str) -> tuple[list[str | None], list[Any], list[int
     if not names:
         raise ValueError(f"{role} has no columns.")
     return names, blocks, lengths
+
+
+def _some_columns(data: Any, positions: list[int]) -> Any:
+    if isinstance(data, Variable):
+        columns = [replace(b, values=values[:, None]) for b in data.blocks for values in b.values.T]
+        return Variable(tuple(columns[i] for i in positions), data.role)
+    return data.iloc[:, positions] if hasattr(data, "divisions") else data.reshape(data.shape[0], -1)[:, positions]
 
 
 def _rows(block: Any, start: int, stop: int) -> Any:

@@ -37,10 +37,15 @@ class Source(ABC):
     """`names` has an entry for each column, None where it has no name."""
 
     names: tuple[str | None, ...]
+    parts: list[Any]
+
+    @property
+    def n_parts(self) -> int:
+        return len(self.parts)
 
     @abstractmethod
-    def __len__(self) -> int:
-        """The number of parts."""
+    def subset(self, positions: Sequence[int]) -> "Source":
+        """A source that reads only these columns, whose positions rise."""
 
     @abstractmethod
     def reduce(self, task: Callable[[Part], S], parts: Sequence[int], step: str) -> S | None:
@@ -48,7 +53,7 @@ class Source(ABC):
 
     def summarise(self, summary: Callable[[Batch], S], step: str) -> S | None:
         """One pass over all rows: the sum, in order, of the summaries of all batches."""
-        return self.reduce(partial(_summarise, summary), range(len(self)), step)
+        return self.reduce(partial(_summarise, summary), range(self.n_parts), step)
 
     def head(self, rows: int) -> tuple[list[Batch], bool]:
         """All batches in order and True, if there are at most `rows` rows. Otherwise more than that many and False.
@@ -56,8 +61,8 @@ class Source(ABC):
         Reading starts at the middle part, which is the most typical one of a sorted table.
         """
         halves: tuple[list[Batch], list[Batch]] = ([], [])
-        middle, count = len(self) // 2, 1
-        for half, parts in zip(halves, (range(middle, len(self)), range(middle)), strict=True):
+        middle, count = self.n_parts // 2, 1
+        for half, parts in zip(halves, (range(middle, self.n_parts), range(middle)), strict=True):
             while parts:
                 found = self.reduce(partial(_head, rows + 1), parts[:count], "Reading") or []
                 half += found

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from hsic.inputs.columns import Block
 from hsic.inputs.partitions.coding import gathered
 from hsic.inputs.partitions.source import Batch, Selection, Source
 from hsic.inputs.variables import Variable
+from hsic.runtime.limits import TooLargeError
 
 TABLE_ROWS = 1_000_000
 """Up to here even a job that gives the same result in parts is gathered, which takes one pass and not two."""
@@ -18,6 +20,12 @@ FEATURE_CELLS = 2**25
 """Up to both of these, a job that would be approximated differently in parts is gathered."""
 WHOLE_CELLS = 2**26
 """Up to here, a job that cannot be done in parts is gathered."""
+
+
+def too_many_rows(most: int, obstacle: str) -> TooLargeError:
+    return TooLargeError(
+        f"These data have more than {most:,} rows, so they are read in parts and never held whole. {obstacle}"
+    )
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,14 @@ class Partitioned:
         (source,) = {value.source for value in data.values()}
         return cls(source, {role: value.columns for role, value in data.items()})
 
-    @property
+    def narrowed(self) -> "Partitioned":
+        """With a source that reads no other columns."""
+        used = sorted(self.wheres)
+        places = {position: place for place, position in enumerate(used)}
+        roles = {role: tuple(places[i] for i in columns) for role, columns in self.roles.items()}
+        return Partitioned(self.source.subset(used), roles)
+
+    @cached_property
     def wheres(self) -> dict[int, str]:
         """What messages call each column that is used, by its position."""
         names = self.source.names

@@ -1,0 +1,165 @@
+"""A screen of rows that come in parts: two passes find each column's levels, and a third counts every pair's table."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from hsic.grams.choose import BINNED_ROWS
+from hsic.grams.summaries.histograms import Grid
+from hsic.grams.summaries.margins import Margin, margins_of
+from hsic.grams.summaries.samples import RowSample
+from hsic.grams.summaries.scan import Each, Reading, Scan
+from hsic.inference.screening.columns import BINS, MISSING, Column, fold_labels, reason_to_set_aside
+from hsic.inference.screening.corrections import Correction
+from hsic.inference.screening.counting import pair_tables
+from hsic.inference.screening.from_counts import screen_counts
+from hsic.inference.screening.ranking import Plan
+from hsic.inference.screening.result import ScreenResult
+from hsic.inputs.columns import Block
+from hsic.inputs.files.table import distinct_names, find, find_all
+from hsic.inputs.levels import Levels
+from hsic.inputs.partitions import variables as limits
+from hsic.inputs.partitions.coding import MAX_LABELS, absent, complete_rows
+from hsic.inputs.partitions.source import Batch, first_rows
+from hsic.inputs.partitions.variables import Partitioned, too_many_rows
+from hsic.inputs.variables import MIN_ROWS
+from hsic.nulls.base import Null
+from hsic.nulls.spectral import Spectral
+from hsic.runtime.arrays import Array
+from hsic.runtime.limits import require_memory
+
+_CROWDED = f"more than {MAX_LABELS:,} labels"
+_KEY_SAMPLE = 10_000
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """The arguments for a screen in memory. With a `result`, the work is done and `table` holds only some rows."""
+
+    table: dict[str, Block]
+    target: Any
+    null: Null | None
+    result: ScreenResult | None = None
+
+
+def partitioned_screen(
+    table: Any, target: Any, null: Null | None, keep: Collection[str], correction: Correction, alpha: float
+) -> Gathered:
+    design, by_name = null.design() if null else {}, target is None or isinstance(target, str | Integral)
+    data = Partitioned.of({"table": table, **({} if by_name else {"target": target}), **design}).narrowed()
+    names, target_name = _names(data, target)
+    resampling = not (null is None or isinstance(null, Spectral))
+    most = limits.WHOLE_CELLS // len(data.wheres)
+    if not resampling:
+        most = min(most, max(BINNED_ROWS, min(limits.TABLE_ROWS, limits.FEATURE_CELLS // len(data.wheres))))
+    batches, whole = data.source.head(most)
+    if whole:
+        found = data.gather(batches)
+        null = replace(null, **{role: found[role] for role in design}) if design else null  # type: ignore[type-var]
+        return Gathered(dict(zip(names, found["table"].blocks, strict=False)), found.get("target", target), null)
+    if resampling:
+        raise too_many_rows(most, 'Resampling would move rows between parts. Leave out the null, and "max-t".')
+
+    kept = [*find_all(keep, names), *([] if target_name is None else [target_name])]
+    pilot, positions = first_rows(batches), dict(zip(names, data.wheres, strict=True))
+    del batches
+    # Identifiers stored as text are by far the slowest columns to read, so they are not read again.
+    codings = Reading.of(pilot, data.wheres).codings
+    usable = {name: i for (name, i), coding in zip(positions.items(), codings, strict=True) if not coding.crowded}
+    set_aside = {name: _CROWDED for name in names if name not in usable}
+    if len(usable) < 2:
+        Plan.of([], set_aside, target_name, most, correction, alpha)
+    pilot = [[batch[i] for i in usable.values()] for batch in pilot]
+    reading = Reading.of(pilot, dict(enumerate(data.wheres[i] for i in usable.values())), together=False)
+    scan = Scan.with_histograms(data.source.subset(list(usable.values())), reading, pilot)
+    result = _from_scan(scan, list(usable), set_aside, target_name, kept, correction, alpha)
+    ordered = {name: result.set_aside[name] for name in names if name in result.set_aside}
+    return Gathered(_blocks(scan, list(usable), pilot), target, null, replace(result, set_aside=ordered))
+
+
+def _names(data: Partitioned, target: Any) -> tuple[list[str], str | None]:
+    """Those of the table's columns, and of the target after them if it is not among them."""
+    stored = [data.source.names[i] for i in data.roles["table"]]
+    names = [str(i) if name is None else name for i, name in enumerate(stored)]
+    names = names if len(set(names)) == len(names) else distinct_names(names)
+    if "target" not in data.roles:
+        return names, None if target is None else find(str(target), names)
+    if (width := len(data.roles["target"])) > 1:
+        raise ValueError(f"target must be one column, not {width}. For several, use independence_test.")
+    name = data.source.names[data.roles["target"][0]] or "target"
+    name += " (target)" * (name in names)
+    return [*names, name], name
+
+
+def _from_scan(
+    scan: Scan,
+    names: list[str],
+    set_aside: dict[str, str],
+    target: str | None,
+    keep: Collection[str],
+    correction: Correction,
+    alpha: float,
+) -> ScreenResult:
+    crowded = [coding.crowded for coding in scan.reading.codings]
+    margins = margins_of(scan, {i: BINS for i in range(len(names)) if scan.count(i) >= MIN_ROWS and not crowded[i]})
+    columns = {}
+    for i, name in enumerate(names):
+        levels = len(margins[i].counts) if i in margins else 0
+        if reason := _CROWDED if crowded[i] else reason_to_set_aside(name, scan.count(i), levels, False):
+            set_aside[name] = reason
+        else:
+            columns[i] = _column(name, margins[i])
+    tested, places = list(columns.values()), list(columns)
+    plan = Plan.of(tested, set_aside, target, scan.n, correction, alpha)
+    pairs = [pair for pair in combinations(range(len(tested)), 2) if plan.target is None or plan.target in pair]
+    require_memory(2e5 * len(pairs), f"The tables of {len(pairs):,} pairs", "Choose a target, or fewer columns.")
+    suspects = [i for i in columns if not (scan.labels(i) or names[i] in keep) and _is_key(names[i], None)]
+    rulers = {i: (scan.grids[i], margins[i]) for i in columns}
+    counted, samples = scan.summarise(partial(_count, tested, rulers, pairs, suspects), "Pairing")
+    for i, sample in zip(suspects, samples, strict=True):
+        if _is_key(names[i], sample):
+            set_aside[names[i]] = "identifier"
+    left = [k for k, i in enumerate(places) if names[i] not in set_aside]
+    tables = dict(zip(pairs, counted, strict=True))
+    options: dict[str, Any] = {"target": target, "set_aside": set_aside, "correction": correction, "alpha": alpha}
+    return screen_counts([tested[k] for k in left], lambda i, j: tables[left[i], left[j]], scan.n, **options)
+
+
+def _is_key(name: str, sample: RowSample | None) -> bool:
+    """Judged by a sample of the distinct values, each with its full count; without one, by the name alone."""
+    unique = sample is None or bool((sample.counts == 1).all() and (sample.rows == np.rint(sample.rows)).all())
+    return reason_to_set_aside(name, MIN_ROWS, MIN_ROWS, False, unique) == "identifier"
+
+
+def _column(name: str, margin: Margin) -> Column:
+    if margin.bins:
+        return Column(name, margin.bins.levels(margin.counts))
+    counts = np.bincount(fold_labels(margin.counts), margin.counts).astype(np.int64)
+    return Column(name, Levels(np.arange(len(counts)), counts), categorical=True)
+
+
+def _count(
+    tested: Sequence[Column],
+    rulers: Mapping[int, tuple[Grid, Margin]],
+    pairs: Sequence[tuple[int, int]],
+    suspects: Sequence[int],
+    columns: list[Array],
+) -> Each:
+    codes = np.full((len(tested), len(columns[0])), MISSING, np.uint8)
+    for row, (i, (grid, margin)) in zip(codes, rulers.items(), strict=True):
+        known = slice(None) if (gaps := absent(columns[i])) is None else ~gaps
+        values = columns[i][known]
+        row[known] = grid.codes(values, margin.bins) if margin.bins else fold_labels(margin.counts)[values.astype(int)]
+    keys = [complete_rows([columns[i]]) for i in suspects]
+    samples = Each(RowSample.of(_KEY_SAMPLE, each) if len(each[0]) else None for each in keys)
+    return Each((Each(pair_tables(tested, codes, pairs)), samples))
+
+
+def _blocks(scan: Scan, names: Sequence[str], pilot: Sequence[Batch]) -> dict[str, Block]:
+    columns = zip(*map(scan.reading.floats, pilot), strict=True)
+    return {name: Block(np.concatenate(pieces)[:, None], name) for name, pieces in zip(names, columns, strict=True)}
