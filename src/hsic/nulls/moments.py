@@ -14,7 +14,7 @@ from hsic.grams.gram import Estimator
 from hsic.runtime.arrays import Array
 
 # Three off-diagonal entries: (terms, distinct indices, multiple of `entries`, multiple of `triangles`).
-_EDGES = [
+EDGE_PATTERNS = [
     (4, 2, 1, 0),
     (24, 3, -1, 0),
     (8, 3, 0, 1),
@@ -37,7 +37,7 @@ def third_moment(x: Cubes, y: Cubes, n: int, estimator: Estimator) -> Array:
 
     moment = sum(
         chance(terms, indices) * np.outer(s * x.entries + t * x.triangles, s * y.entries + t * y.triangles)
-        for terms, indices, s, t in _EDGES
+        for terms, indices, s, t in EDGE_PATTERNS
     )
     if estimator == "biased":
         weight = n / (n - 2)

@@ -25,6 +25,8 @@ class Shape(NamedTuple):
     """The coefficient of its leading axis."""
     rarity: Array
     """How far a few rows dominate that axis: its skewness or the root of its excess kurtosis."""
+    duality: Array
+    """1 where that axis takes two values only, and near 0 where it is spread out."""
     novelty: Array
     """The sine of its angle to the nearest earlier kernel."""
 
@@ -93,6 +95,7 @@ def shape_of(kernels: Array, counts: Array) -> Shape:
         (cubes / norm**3).clip(-n, n),
         (lead / norm).clip(0.01, 2),
         np.minimum(rarity, np.sqrt(n)),
+        1 / np.maximum(n * (fourth - third**2), 1) ** 2,
         np.sqrt(1 - nearest**2),
     )
     return Shape(*(figure.astype(np.float32) for figure in figures))

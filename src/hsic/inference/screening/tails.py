@@ -3,33 +3,48 @@
 One kernel pair's tail is the heavier of two curves. A gamma with the exact first three moments fits where many rows
 contribute. Where rare rows dominate, a few coincidences among them give a large score, and their number is Poisson:
 a tail that no moment fit reaches. The kernel pairs' tails are then added, less their overlap.
+
+The named constants were fitted to permutation tails down to 1e-8, simulated for about 300 pairs of smooth, tied, sparse
+and categorical margins of 10 to 1000 rows, with an overstatement of the evidence costing far more than the reverse.
+benchmarks/screen.py measures the error rates afresh.
 """
 
 import numpy as np
 
 from hsic.inference.screening.margins import Shape
+from hsic.nulls.moments import EDGE_PATTERNS
 from hsic.runtime.arrays import Array
 
 _BODY = 0.5
 """Below this score the tail is joined to 1 by a straight line."""
+_ONSET = 6.5
+"""The score at which the lesser axes give half of their full help to the leading one."""
+_BOUND = 0.7
+"""How much faster than a Poisson count's the tail falls as the correlation nears 1."""
+_NOVELTY = 0.4
+"""How quickly kernels that differ become separate chances of a large score."""
 
 
 def skewness(x: Shape, y: Shape, n: Array) -> Array:
     """The exact skewness of scores under random pairing: pairs by x's kernels by y's kernels."""
-    n = n.astype(float)[:, None, None]
-    # The chance that so many given rows fall on so many given places; 0 where there are not that many rows.
-    two = 1 / (n * (n - 1))
-    three = two / (n - 2)
-    four = three / (n - 3)
-    five = four * (n > 4) / np.maximum(n - 4, 1)
-    six = five * (n > 5) / np.maximum(n - 5, 1)
-    unit = (n * (n - 3) / 2) ** 1.5
-    both_cycles = (unit * (8 * three + 24 * four + 48 * five + 64 * six)).astype(np.float32)
-    mixed = (unit / n * (-24 * four - 96 * five - 128 * six)).astype(np.float32)
-    both_cubes = (unit / n**2 * (4 * two + 24 * three + 80 * four + 192 * five + 256 * six)).astype(np.float32)
-    cycles, cubes = x.cycles[:, :, None], x.cubes[:, :, None]
-    with_cycles, with_cubes = both_cycles * cycles + mixed * cubes, mixed * cycles + both_cubes * cubes
-    return with_cycles * y.cycles[:, None, :] + with_cubes * y.cubes[:, None, :]
+    n = n.astype(float)
+    # The chance that k given rows fall on k given places, in units of the variance; 0 where there are not k rows.
+    chances = [(n * (n - 3) / 2) ** 1.5]
+    for k in range(6):
+        chances.append(chances[-1] * (n > k) / np.maximum(n - k, 1))
+    both_cubes, mixed, both_cycles = (
+        (sum(terms * s**power * t ** (2 - power) * chances[k] for terms, k, s, t in EDGE_PATTERNS) / n**power)
+        .astype(np.float32)
+        .reshape(-1, 1)
+        for power in (2, 1, 0)
+    )
+    with_cycles, with_cubes = both_cycles * x.cycles + mixed * x.cubes, mixed * x.cycles + both_cubes * x.cubes
+    return _outer(with_cycles, y.cycles) + _outer(with_cubes, y.cubes)
+
+
+def _outer(x: Array, y: Array) -> Array:
+    # Faster than broadcasting, whose inner loop would be only as long as y's kernels are many.
+    return (x.repeat(y.shape[1], axis=1) * np.tile(y, x.shape[1])).reshape(len(x), x.shape[1], y.shape[1])
 
 
 def _mills(z: Array) -> Array:
@@ -38,24 +53,19 @@ def _mills(z: Array) -> Array:
 
 
 def _log_gamma_tail(z: Array, skew: Array) -> Array:
+    """By the saddle point, with Stirling's error taken out so that it holds for very large skewness too."""
     shape, excess = 4 / skew**2, z * skew / 2
-    factor = _mills(z + skew / 3) / np.sqrt(1 + 1 / (2 * np.pi * shape))
-    return np.log(factor) - shape * (excess - np.log1p(excess))
+    return np.log(_mills(z) / np.sqrt(1 + 1 / (2 * np.pi * shape))) - shape * (excess - np.log1p(excess))
 
 
-def _log_poisson_tail(z: Array, lead: Array, jump: Array) -> Array:
-    """The tail of lead * (s**2 - jump * s - 1) / sqrt(2) plus normal noise, where s is a standardised Poisson count."""
-
-    def count_for(score: Array) -> Array:
-        return jump / 2 + np.sqrt(jump**2 / 4 + 1 + score * 2**0.5 / lead)
-
-    excess = count_for(z) * jump
-    # The other axes help to reach z, by as much as the slope of this tail makes worth their while.
-    slope = np.log1p(excess) / (excess * lead * 2**0.5)
-    count = count_for(z - np.minimum(slope * np.maximum(1 - lead**2, 0), z) / 2)
+def _log_poisson_tail(z: Array, lead: Array, jump: Array, bound: Array) -> Array:
+    """The tail of lead * (s**2 - jump * s - 1) / sqrt(2) and lesser axes, where s is a standardised Poisson count."""
+    share = np.minimum(lead * lead, 1)
+    needed = z - (1 - share) * z * z / (2 * (z + _ONSET))
+    count = jump / 2 + np.sqrt(jump**2 / 4 + 1 + needed * 2**0.5 / lead)
     excess = count * jump
-    rate = ((1 + excess) * np.log1p(excess) - excess) / jump**2
-    return np.log(_mills(count) * np.sqrt(1 + excess) / np.minimum(lead, 1) ** 2) - rate
+    rate = ((1 + excess) * np.log1p(excess) - excess) / jump**2 * (1 + bound * count**2)
+    return np.log(_mills(count) * np.sqrt(1 + excess) / share) - rate
 
 
 def log_tail(score: Array, priors: Array, x: Shape, y: Shape, n: Array, live: Array) -> Array:
@@ -63,18 +73,21 @@ def log_tail(score: Array, priors: Array, x: Shape, y: Shape, n: Array, live: Ar
 
     `live` marks the pairs of kernels that take part.
     """
-    scores = (score[:, None, None] / priors).astype(np.float32)
-    z = np.maximum(scores, _BODY)
+    rows = n.astype(np.float32)[:, None]
+    z = np.maximum(score.astype(np.float32)[:, None, None] / priors.astype(np.float32), _BODY)
     skew = np.maximum(skewness(x, y, n), 0.02)
-    rarity = x.rarity / np.sqrt(n, dtype=np.float32)[:, None]
-    jump = np.maximum(rarity[:, :, None] * y.rarity[:, None, :], 0.003)
-    lead = x.lead[:, :, None] * y.lead[:, None, :]
-    logs = np.maximum(_log_gamma_tail(z, skew), _log_poisson_tail(z, lead, jump))
-    logs = np.where(live, logs, -1e30)
-    top = logs.max(axis=(1, 2))
-    shares = np.exp(np.maximum(logs - top[:, None, None], -60))
-    depth = np.sqrt(np.maximum(-top, 0.5))[:, None]
-    x_new, y_new = (np.minimum(side.novelty * depth * 0.8, 1) for side in (x, y))
-    x_new[:, 0] = y_new[:, 0] = 1
-    total = np.maximum(np.einsum("pa,pab,pb->p", x_new, shares, y_new), 1)
-    return np.minimum(top.astype(float) + np.log(total), 0)
+    jump = np.maximum(_outer(x.rarity / np.sqrt(rows), y.rarity), 0.003)
+    bound = (1 - _outer(x.duality, y.duality)) * (_BOUND / rows[:, None])
+    logs = np.maximum(_log_gamma_tail(z, skew), _log_poisson_tail(z, _outer(x.lead, y.lead), jump, bound))
+    logs[~live] = -1e30
+    top = np.minimum(logs.reshape(len(n), -1).max(axis=1), 0)
+
+    power = _NOVELTY * np.cbrt(np.maximum(-top, 0.5))[:, None]
+    shares = np.exp(np.clip(logs - top[:, None, None], -60, 0))
+    shares *= _outer(*(1 - (1 - side.novelty) ** power for side in (x, y)))
+    others, largest = np.maximum(shares.sum(axis=(1, 2)) - 1, 0), np.exp(top.astype(float))
+    log_sum = np.minimum(top + np.log1p((1 - largest) * others / (1 + largest * others / 2)), 0)
+
+    lowest = -np.minimum(2 / (skew * live + 1e-9).reshape(len(n), -1).max(axis=1), 1.3)
+    way = ((_BODY - score) / (_BODY - lowest)).clip(1e-300, 1)
+    return np.where(score < _BODY, np.log(way + (1 - way) * np.exp(log_sum)), log_sum)
