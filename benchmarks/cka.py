@@ -100,6 +100,8 @@ def coverage(runs: int = 2000, n: int = 200) -> Iterator[list[str]]:
         ("400 columns, weak", hsic.Linear(), 400, lambda x, e: (x, 0.3 * x + e)),
         ("100 ReLU columns, falling scales", hsic.Linear(), 100, lambda x, e: (spectrum(x), spectrum((x + e).clip(0)))),
         ("5 skewed columns", hsic.Linear(), 5, lambda x, e: (np.exp(x / 2), np.exp((x + e) / 3))),
+        ("1 column, very weak", hsic.Linear(), 1, lambda x, e: (x, 0.2 * x + e)),
+        ("1 column, line", hsic.Gaussian(), 1, lambda x, e: (x, x + e)),
         ("1 column, parabola", hsic.Gaussian(), 1, lambda x, e: (x, x**2 + e)),
         ("5 columns", hsic.Gaussian(), 5, lambda x, e: (x, np.tanh(x) + 0.5 * e)),
     ]

@@ -155,7 +155,7 @@ def test_refusals(arguments, message):
 def test_no_gram_matrix_is_stored():
     layers = related(1500, *[4] * 6)
     tracemalloc.start()
-    hsic.cka_matrix(layers, kernel=hsic.Gaussian(1.0), confidence_level=None)
+    hsic.cka_matrix(layers, kernel=hsic.Gaussian(1.0))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 6 * 8 * 1500**2 / 2
@@ -196,6 +196,29 @@ def test_coverage(width, slope):
         widths.append(grid.high - grid.low)
     assert binom.ppf(1e-4, runs, 0.95) <= covered <= binom.ppf(1 - 1e-4, runs, 0.95)
     assert np.mean(widths) < 0.1
+
+
+def test_the_error_allows_for_fitted_bandwidths():
+    runs = 600
+    draws = np.random.default_rng(0).normal(size=(runs, 2, 100, 1))
+    grids = [hsic.cka_matrix(x, x + e, hsic.Gaussian(), confidence_level=0.95) for x, e in draws]
+    typical = np.sqrt(np.mean([grid.standard_errors**2 for grid in grids]))
+    # A standard deviation from this many runs is uncertain by 1 / sqrt(2 runs).
+    assert typical == pytest.approx(np.std([grid.values for grid in grids]), rel=2.6 / np.sqrt(2 * runs))
+
+
+def test_rows_that_are_not_independent_get_a_note():
+    x, y = np.random.default_rng(0).normal(size=(2, 100, 3))
+    assert not hsic.cka_test(x, y, rng=0).notes
+    assert "repeats" in hsic.cka_test(np.tile(x, (2, 1)), np.tile(y, (2, 1)), rng=0).notes[0]
+    assert "sequence" in hsic.cka_test(x.cumsum(axis=0), y.cumsum(axis=0), rng=0).notes[0]
+
+
+@given(st.integers(5, 60), st.integers(1, 40), st.sampled_from([hsic.Linear(), hsic.Gaussian(), hsic.Distance()]))
+def test_intervals_hold_the_estimate_and_close_at_one(n, width, kernel):
+    grid = hsic.cka_matrix(related(n, width, 3), kernel=kernel, confidence_level=0.95)
+    assert ((grid.low <= grid.values + 1e-9) & (grid.values <= grid.high + 1e-9) & (grid.high <= 1)).all()
+    assert grid.low.diagonal() == pytest.approx(1, abs=1e-4)
 
 
 def test_level_and_power():

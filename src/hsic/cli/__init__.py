@@ -9,13 +9,16 @@ from cyclopts import App
 from hsic.cli.terminal import progress_bar
 
 app = App(
-    name="hsic", help="Are these variables dependent, how strongly, and at what scale?", result_action="return_none"
+    name="hsic",
+    help="Are these variables dependent, how strongly, and at what scale?",
+    result_action="return_none",
+    suppress_keyboard_interrupt=False,
 )
 app.command("hsic.cli.test:test", name="test", help="Test whether columns of a table are dependent.")
 app.command("hsic.cli.scan:scan", name="scan", help="Show the evidence for dependence at many bandwidths.")
 app.command("hsic.cli.screen:screen", name="screen", help="Find the dependent pairs of columns in a table.")
 app.command("hsic.cli.explore:explore", name="explore", help="Explore HSIC in a browser, on examples or your table.")
-app.command("hsic.cli.cka:cka", name="cka", help="Compare the layers of two networks.")
+app.command("hsic.cli.cka:cka", name="cka", help="Compare two networks' layers, by linear CKA by default.")
 app.command("hsic.cli.sample:sample", name="sample", help="Write example data.")
 
 

@@ -10,9 +10,10 @@ import numpy as np
 from hsic.grams.choose import join, side_of
 from hsic.grams.gram import Estimator
 from hsic.grams.pair import Alignment
+from hsic.inference.checks import repeated_rows, serially_dependent
 from hsic.inputs.variables import MIN_ROWS, NanPolicy, Sample, Variable, as_sample
 from hsic.kernels.base import FixedKernel
-from hsic.kernels.custom import KernelChoice
+from hsic.kernels.custom import KernelChoice, Precomputed
 from hsic.kernels.simple import Linear
 from hsic.nulls.permutation import Permutation
 from hsic.runtime.arrays import Array
@@ -27,6 +28,13 @@ from hsic.similarity.moments import Cells
 from hsic.similarity.results import CKAMatrix, CKAResult
 
 _BIASED = "The intervals are built on the unbiased estimate, so the biased one may lie outside them."
+_REPEATED = (
+    "Many rows are exact repeats. If they are copies, intervals and p-values overstate the evidence: remove them."
+)
+_SERIAL = (
+    "Neighbouring rows are alike. If they are steps of a sequence, intervals and p-values overstate the evidence: "
+    "pool each sequence into one row. If the examples are merely sorted, no harm is done."
+)
 
 
 @own_threads()
@@ -151,12 +159,15 @@ def _grid(
     grid = matrix_of(layout, found.alignment, found.kernels, list(sample.variables), sample.n)
     grid = replace(grid, n_dropped=sample.n_dropped, notes=(*sample.notes, *grid.notes))
     if confidence_level is not None:
-        low, high, errors = jackknife.intervals(found, layers, layout.cells, confidence_level)
+        low, high, errors = jackknife.intervals(found, layers, layout.cells, kernels, confidence_level)
         notes = grid.notes + (_BIASED,) * (estimator == "biased")
         grid = replace(grid, confidence_level=confidence_level, low=low, high=high, standard_errors=errors, notes=notes)
     if n_resamples is not None:
         pvalues = _pvalues(layers, layout.cells, found.kernels, estimator, Permutation(n_resamples), rng)
         grid = replace(grid, n_resamples=n_resamples, pvalues=pvalues)
+    if (confidence_level or n_resamples) and not any(isinstance(each, Precomputed) for each in kernels):
+        checks = (repeated_rows, _REPEATED), (serially_dependent, _SERIAL)
+        grid = replace(grid, notes=(*grid.notes, *(note for check, note in checks if check(layers[0], layers[-1]))))
     return grid
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from hsic.grams.dense_pair import DensePair
 from hsic.grams.factor import product
 from hsic.inputs.variables import Variable
+from hsic.kernels.base import FixedKernel
 from hsic.runtime.arrays import Array, as_double, spans
 from hsic.runtime.limits import require_memory
 from hsic.runtime.progress import track
@@ -22,14 +23,20 @@ from hsic.runtime.threads import parallel, stream
 from hsic.similarity.alignment import Aligned
 from hsic.similarity.frames import Frame, stored
 from hsic.similarity.moments import Cells, extended
+from hsic.similarity.refitting import refitting_changes
 
 MIN_ROWS = 5
 _PAIR_ROWS = 1000
 """In feature space, the part of the variance that comes from pairs is estimated from this many rows."""
 
 
-def intervals(found: Aligned, layers: Sequence[Variable], cells: Cells, level: float) -> tuple[Array, Array, Array]:
-    """The lower ends, the upper ends and the standard errors, all from the unbiased estimator."""
+def intervals(
+    found: Aligned, layers: Sequence[Variable], cells: Cells, given: Sequence[FixedKernel], level: float
+) -> tuple[Array, Array, Array]:
+    """The lower ends, the upper ends and the standard errors, all from the unbiased estimator.
+
+    `given` are the kernels before they were fitted.
+    """
     from scipy.special import stdtrit
 
     pair, n = found.alignment, layers[0].n
@@ -48,20 +55,27 @@ def intervals(found: Aligned, layers: Sequence[Variable], cells: Cells, level: f
 
     value = ratio(*totals)
     left_out = ratio(*(total - 2 * (n - 2) / (n - 3) * share for total, share in zip(totals, shares, strict=True)))
+    left_out += refitting_changes(value, layers, cells, given, found.kernels)
     variance = left_out.var(axis=0) * (n - 1)
     x, y = (1 / np.where(norm2 > floor, norm2, np.inf) for norm2, floor in zip(totals[1:], floors, strict=True))
     from_pairs = 2 * _squared_influence(powers, value, x[:, None], y).clip(0)
     from_rows = (variance - 2 * from_pairs).clip(0)
     error = np.sqrt(from_rows + from_pairs)
-    # The part from single rows grows in step with a small CKA, as that of a squared correlation does, so the truth
-    # can be further above the estimate than below it.
-    quantile = stdtrit(n - 1, (1 + level) / 2)
-    growth = from_rows / (value.clip(0) + 2 * error + 1e-300) * (1 - value.clip(0))
+    return *_ends(value, error, from_rows, stdtrit(n - 1, (1 + level) / 2)), error
+
+
+def _ends(value: Array, error: Array, from_rows: Array, quantile: float) -> tuple[Array, Array]:
+    # The variance from single rows grows in step with a small CKA, as that of a squared correlation does. So each
+    # end is judged by the variance that would hold there, as in Wilson's interval for a proportion.
+    positive = value.clip(0)
+    shift = quantile**2 / 2 * from_rows * (1 - positive) / (positive + error + 1e-300)
+    reach = np.hypot(quantile * error, shift)
     # Fisher's transform keeps the ends below 1, and evens out the variance, which shrinks towards 1.
     inside = np.clip(value, -1 + 1e-12, 1 - 1e-12)
-    steps = (quantile**2 * growth / 4 + sign * quantile * error for sign in (-1, 1))
-    low, high = (np.tanh(np.arctanh(inside) + step / (1 - inside**2)) for step in steps)
-    return np.minimum(low, value), np.maximum(high, value), error
+    # At 1 itself the transform would blow rounding error up to the whole range.
+    room = np.maximum(1 - inside**2, error)
+    low, high = (np.tanh(np.arctanh(inside) + step / room) for step in (shift - reach, shift + reach))
+    return np.minimum(low, value), np.maximum(high, value)
 
 
 def _powers(a: Array, b: Array) -> Array:

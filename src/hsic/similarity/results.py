@@ -71,11 +71,13 @@ class CKAMatrix:
         """Every field as plain values, ready for JSON."""
         return {f.name: plain(getattr(self, f.name)) for f in fields(self)}
 
-    def plot(self, ax: "Axes | None" = None, *, names: tuple[str, str] = ("A", "B")) -> "Axes":
-        """Draw the grid as a heatmap. `names` label the two models."""
+    def plot(
+        self, ax: "Axes | None" = None, *, names: tuple[str, str] = ("A", "B"), limits: tuple[float, float] = (0, 1)
+    ) -> "Axes":
+        """Draw the grid as a heatmap. `names` label the two models, and `limits` are the ends of the colour scale."""
         from hsic.plots.cka import plot_cka
 
-        return plot_cka(self, ax, names)
+        return plot_cka(self, ax, names, limits)
 
     @property
     def title(self) -> str:
