@@ -79,6 +79,15 @@ def test_a_table_gives_the_statistic_and_the_null_of_its_rows(estimator):
     assert stats.ks_2samp(pair.shuffled(2000, rng).ravel(), by_rows.ravel()).pvalue > 1e-4
 
 
+@given(st.integers(300, 700), st.sampled_from(ESTIMATORS), st.sampled_from([2, 15]))
+def test_distance_covariance_by_sorting_matches_the_formula(n, estimator, digits):
+    x, noise = np.random.default_rng(n).standard_t(2, (2, n))
+    x, y = x.round(digits) + 1e3, (np.abs(x) + noise).round(digits)
+    k, m = -np.abs(x[:, None] - x), -np.abs(y[:, None] - y)
+    assert hsic.statistic(x, y, hsic.Distance(), estimator) == pytest.approx(oracles.hsic(k, m, estimator), rel=1e-9)
+    assert hsic.cka(x, y, hsic.Distance(), estimator) == pytest.approx(oracles.cka(k, m, estimator), rel=1e-9)
+
+
 @pytest.mark.parametrize("size", [1, 10**4, 10**9])
 def test_random_tables_have_the_right_margins_and_covariance(size):
     rows, columns = np.array([3, 0, 9, 1, 7]) * size, np.array([5, 11, 4]) * size

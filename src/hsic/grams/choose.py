@@ -19,6 +19,7 @@ from hsic.grams.factor import Factor
 from hsic.grams.factor_pair import FactorPair
 from hsic.grams.factorise import approximate_factor, binned_factor, exact_factor
 from hsic.grams.gram import Estimator
+from hsic.grams.line import Line, LinePair, on_line
 from hsic.grams.pair import Pair
 from hsic.grams.table_pair import TablePair
 from hsic.inputs.variables import Variable
@@ -152,6 +153,11 @@ def join(x: Side, y: Side, estimator: Estimator, job: Job, *, exact: bool = Fals
         pair = _factor_pair(x.factor, y.factor, estimator, job, exact)
         if not (job.dense_allowed and x.bank is not None and y.bank is not None and _dense_is_better(pair, job)):
             return pair
+    if not (job.test or exact) and job.n >= 300 and x.bank and y.bank and on_line(x.bank) and on_line(y.bank):
+        lines = parallel(Line, [x.bank, y.bank], seconds=job.n * 1e-7, step="Sorting")
+        # Tiles keep the digits that a far outlier takes from these sums.
+        if job.n > DENSE_STATISTIC_ROWS or all(line.u_norm2[0] > 1e-6 * line.raw_norm2 for line in lines):
+            return LinePair(lines[0], lines[1], estimator)
     count = sum(len((side.bank or side.factor).kernels) for side in (x, y))  # type: ignore[union-attr]
     if job.n > DENSE_STATISTIC_ROWS:
         raise TooLargeError(

@@ -121,11 +121,15 @@ class Factor(Gram):
 
     def leading(self) -> "Factor":
         """Without the axes that could not move the statistic by a tenth of a null deviation at perfect correlation."""
-        if len(self.weights) > 1 or self.rank <= 4:
+        # Kernels that share their features would need more axes apart than they have together.
+        if self.rank <= 4 or (len(self.weights) > 1 and np.count_nonzero(self.weights) > 1.5 * self.rank):
             return self
-        values, mapping = self._axes[0]
-        keep = values * self.n > 0.1 * np.sqrt(self.u_norm2[0])
-        if np.count_nonzero(keep) in (0, self.rank):
+        maps = [
+            mapping[:, values * self.n > 0.1 * norm2**0.5]
+            for (values, mapping), norm2 in zip(self._axes, self.u_norm2, strict=True)
+        ]
+        sizes = [mapping.shape[1] for mapping in maps]
+        if not 0 < sum(sizes) < (self.rank if len(maps) == 1 else 0.7 * self.rank):
             return self
-        basis = self.basis @ mapping[:, keep]
-        return Factor(self.bank, basis, np.ones((1, basis.shape[1])), self.representation)
+        weights = np.repeat(np.eye(len(maps)), sizes, axis=1)
+        return Factor(self.bank, self.basis @ np.hstack(maps), weights, self.representation)

@@ -1,0 +1,10 @@
+project = "hsic"
+copyright = "2027, the hsic developers"
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+html_theme = "furo"
+html_title = "hsic"
+myst_heading_anchors = 3
+default_role = "literal"
+autodoc_typehints = "none"
+autodoc_member_order = "bysource"
+exclude_patterns = ["_build"]
