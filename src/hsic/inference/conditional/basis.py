@@ -42,7 +42,7 @@ class Basis:
         self.values, self.gram, self.blocks = np.empty((n, 0), np.float32), np.empty((0, 0)), np.empty(0, np.intp)
         lines = [column.tame for column in numeric]
         lines += [column.values for column in numeric if column.tame is not column.values]
-        harmonics = int(np.clip(3 * n**0.5 / len(numeric), 2, 48 if len(numeric) == 1 else 24)) if numeric else 0
+        harmonics = int(np.clip(min(3 * n**0.5, 60 if n < 5000 else 120) / len(numeric), 2, 48)) if numeric else 0
         curves = [column.cosines(harmonics) for column in numeric]
         bands = [slice(0, 3), slice(3, 6), slice(6, 12), slice(12, 24), slice(24, 48)]
         self._extend(
@@ -64,10 +64,12 @@ class Basis:
             shapes.append((metric, 0.25, 0.5))
         if fine and len(metric) > 1:
             shapes.append((softened(self.points[rows], metric), 0.6, 1.0))
+        # Along one direction, few bumps go a long way.
+        centres = self.centres * (0.5 if len(metric) > 1 and (self.points[rows] @ metric[:, -1]).var() > 0.9 else 1)
         blocks, some = [], self.points[self.rows(4000)]
         for matrix, width, share in shapes:
-            centres = spread_rows(some @ matrix, int(self.centres * share) + 1)
-            blocks.append(bumps(self.points @ matrix, centres, WIDTH * width))
+            anchors = spread_rows(some @ matrix, int(centres * share) + 1)
+            blocks.append(bumps(self.points @ matrix, anchors, WIDTH * width))
         self._extend(blocks)
 
     def _extend(self, blocks: list[Array]) -> None:

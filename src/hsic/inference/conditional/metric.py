@@ -10,7 +10,7 @@ import numpy as np
 
 from hsic.grams.factor import product
 from hsic.inference.conditional.columns import standardised
-from hsic.inference.conditional.ridge import leave_one_out
+from hsic.inference.conditional.ridge import leave_one_out, mean_squares
 from hsic.kernels.median import spread_rows
 from hsic.runtime.arrays import Array
 
@@ -87,7 +87,7 @@ def _fit(points: Array, centres: Array, targets: Array, metric: Array) -> _Fit:
     spectrum, vectors = np.linalg.eigh(product(basis, basis))
     scores = vectors.T @ product(basis, targets)
     errors = leave_one_out(basis @ vectors.astype(basis.dtype), spectrum, scores, targets, _RIDGES, n)
-    squares = np.einsum("rit,rit->rt", errors, errors) / n + 1e-12
+    squares = mean_squares(errors)
     chosen, noise = squares.argmin(axis=0), squares.min(axis=0)
     coefficients = vectors @ (scores / (spectrum[:, None] + _RIDGES[chosen])) / np.sqrt(noise)
     pulls = coefficients[:, :, None] * np.column_stack([anchors, np.ones(len(anchors))])[:, None]

@@ -75,7 +75,7 @@ def regress(x: Subject, y: Subject, z: list[Column]) -> Residuals:
         replace(side, values=_unless_rounding(smoother.residuals(side.values), side.values)) for side in sides
     )
     notes = []
-    if max(np.square(detrend(pilot)).mean() for pilot in pilots) < 1e-3:
+    if trend.error < 1e-3:
         notes.append("Both variables are all but functions of z, so what is left of them may be error of the fit.")
     elif trend.leverage.sum() > 2 * basis.n**0.5:
         notes.append(

@@ -22,9 +22,9 @@ def leave_one_out(axes: Array, spectrum: Array, scores: Array, targets: Array, r
     return ((targets[:, None].astype(axes.dtype) - fitted) / free[:, :, None]).swapaxes(0, 1)
 
 
-def losses(errors: Array) -> Array:
-    """The mean over targets of the logarithm of the squared error, so that a well-fitted target counts in full."""
-    return np.log(np.einsum("rit,rit->rt", errors, errors) / errors.shape[1] + 1e-12).mean(axis=1)
+def mean_squares(errors: Array) -> Array:
+    """Ridges by targets."""
+    return np.einsum("rit,rit->rt", errors, errors) / errors.shape[1] + 1e-12
 
 
 def block_variances(gram: Array, cross: Array, totals: Array, blocks: Array, n: int) -> Array:
@@ -55,6 +55,8 @@ class Smoother:
     root: Array
     leverage: Array
     """The diagonal of that map."""
+    error: float
+    """The leave-one-out squared error of the target that is fitted worst."""
 
     @classmethod
     def tuned(cls, basis: Array, gram: Array, blocks: Array, targets: Array, rows: Array, slack: float) -> "Smoother":
@@ -71,7 +73,10 @@ class Smoother:
         narrow = rotation.astype(basis.dtype)
         ridges, axes = 2.0 ** np.arange(-3, 3), basis[rows] @ narrow
         errors = leave_one_out(axes, spectrum, rotation.T @ cross, targets[rows], ridges, n)
-        gains = 1 / (spectrum + ridges[losses(errors).argmin()] / slack)
+        squares = mean_squares(errors)
+        # On a logarithmic scale, a target that is well fitted counts in full.
+        best = np.log(squares).mean(axis=1).argmin()
+        gains = 1 / (spectrum + ridges[best] / slack)
         leverage = np.empty(n)
 
         def fill(some: slice) -> None:
@@ -81,7 +86,7 @@ class Smoother:
             leverage[rows] = np.square(axes) @ gains
         else:
             parallel(fill, spans(n, 4096), seconds=n * rotation.size * 3e-11, step="Regressing")
-        return cls(basis, rotation * np.sqrt(gains), np.minimum(leverage + 1 / n, 0.999))
+        return cls(basis, rotation * np.sqrt(gains), np.minimum(leverage + 1 / n, 0.999), squares[best].max())
 
     def residuals(self, values: Array) -> Array:
         values = values - values.mean(axis=0, dtype=float)

@@ -32,7 +32,7 @@ def search_test(
     """The largest of all those scores, calibrated by the same shuffles."""
     sides = [axes_of(factor_of(*each, 24)) for each in zip(variables, kernels, approximations, rngs, strict=True)]
     factors, d = [side.factor() for side in sides], len(sides)
-    scores, effects = _together(sides, shuffles)
+    scores, effects = _together(sides, shuffles, estimator)
     scores = _comparable(scores, shuffles)
     largest, best = scores.max(axis=1), int(scores[0].argmax())
     effect, among = effects[best % len(_POWERS)], tuple(range(d))
@@ -59,7 +59,7 @@ def _comparable(scores: Array, shuffles: Shuffles) -> Array:
     return (scores - scores.mean(axis=0, dtype=float)) / np.where(varying, deviation, np.inf)
 
 
-def _together(sides: list[Axes], shuffles: Shuffles) -> tuple[Array, list[float]]:
+def _together(sides: list[Axes], shuffles: Shuffles, estimator: Estimator) -> tuple[Array, list[float]]:
     """Scores of d-variable HSIC at each scale, then of its part that no pair explains; and each scale's effect size."""
     features, shares = (list(each) for each in zip(*map(_orthonormal, sides), strict=True))
     n, d = len(features[0]), len(features)
@@ -73,7 +73,7 @@ def _together(sides: list[Axes], shuffles: Shuffles) -> tuple[Array, list[float]
     means, deviations = weights.sum(axis=(1, 2)), np.sqrt(2 * np.square(weights).sum(axis=(1, 2)))
     effects = [
         margins_of([each * np.sqrt(w) for each, w in zip(features, ladder, strict=True)]).effect(value)
-        for ladder, value in zip(ladders, sums[0] - means / (n - 1), strict=False)
+        for ladder, value in zip(ladders, sums[0] - means / (n - 1) * (estimator == "unbiased"), strict=False)
     ]
     return (sums * (n - 1) - means) / np.where(deviations > 0, deviations, np.inf), effects
 

@@ -1,4 +1,4 @@
-"""d-variable HSIC from features, as the squared gap between the means of their products and the products of their means.
+"""d-variable HSIC from features: the squared gap between the means of their products and the products of means.
 
 There is one product for each choice of a feature from every variable, so only the heaviest are kept. The variables
 are split in two halves, which makes each shuffle one matrix product.
