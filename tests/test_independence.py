@@ -65,6 +65,14 @@ def test_an_interaction_and_one_column_among_many_are_found(n):
     assert hsic.independence_test(x, np.cos(2 * x[:, 17]), rng=0).at_floor
 
 
+def test_a_common_label_among_thousands_of_rare_ones_is_found():
+    rng = np.random.default_rng(0)
+    labels = rng.zipf(1.2, 12_000)
+    result = hsic.independence_test(labels.astype(str), (labels == 2) + 3 * rng.normal(size=12_000), rng=0)
+    assert result.at_floor
+    assert not result.approximation[0].exact
+
+
 @pytest.mark.parametrize("estimator", ["unbiased", "biased"])
 def test_small_samples_are_enumerated(estimator):
     x, y = np.array([1, 1, 2, 3, 5, 8.0]), np.array([0, 1, 0, 2, 2, 7.0])

@@ -84,6 +84,13 @@ class Side:
     bank: Bank | None
     factor: Factor | None
 
+    @property
+    def count(self) -> int:
+        """How many kernels there are."""
+        held = self.bank or self.factor
+        assert held is not None
+        return len(held.kernels)
+
     def dense(self) -> Dense:
         if self.bank is not None:
             return Dense(self.bank)
@@ -158,7 +165,7 @@ def join(x: Side, y: Side, estimator: Estimator, job: Job, *, exact: bool = Fals
         # Tiles keep the digits that a far outlier takes from these sums.
         if job.n > DENSE_STATISTIC_ROWS or all(line.u_norm2[0] > 1e-6 * line.raw_norm2 for line in lines):
             return LinePair(lines[0], lines[1], estimator)
-    count = sum(len((side.bank or side.factor).kernels) for side in (x, y))  # type: ignore[union-attr]
+    count = x.count + y.count
     if job.n > DENSE_STATISTIC_ROWS:
         raise TooLargeError(
             f"This kernel has no small exact factor on these data, and the full Gram matrices of {job.n:,} rows hold "

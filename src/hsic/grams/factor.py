@@ -41,7 +41,7 @@ class Factor(Gram):
         counts = np.ones(len(basis)) if self.row_weights is None else self.row_weights.astype(float)
         diagonals = np.empty((len(basis), len(weights)))
         pieces = spans(len(basis), 4096)
-        basis -= (sum(counts[rows] @ basis[rows] for rows in pieces) / n).astype(basis.dtype)
+        basis -= (np.sum([counts[rows] @ basis[rows] for rows in pieces], axis=0) / n).astype(basis.dtype)
         for rows in pieces:
             diagonals[rows] = np.square(basis[rows], dtype=float) @ weights.T
         self.covariance = product(basis, basis, self.row_weights)

@@ -132,9 +132,9 @@ class FactorPair(Pair):
     def _crossed(self, x_rows: Array, y_rows: Array) -> Array:
         """Each column of the arguments lists rows of a working basis."""
         x, y = self.working
-        scores = np.empty((x_rows.shape[1], y_rows.shape[1], len(x.weights), len(y.weights)), self.dtype)
+        scores: Array = np.empty((x_rows.shape[1], y_rows.shape[1], len(x.weights), len(y.weights)), self.dtype)
 
-        def block(task: tuple[slice, slice]) -> None:
+        def block(task: tuple[slice, ...]) -> None:
             i, j = x_rows[:, task[0]], y_rows[:, task[1]]
             cross = _side_by_side(x.basis, i, y.basis, j)
             cross *= cross
@@ -164,7 +164,7 @@ class FactorPair(Pair):
             inner = (cross.reshape(-1, cross.shape[2]) @ y.weights[:, j].T).reshape(period, cross.shape[1], -1)
             return x.weights[:, i] @ inner
 
-        squares = np.zeros((len(x_orders), period, len(x.weights), len(y.weights)), self.dtype)
+        squares: Array = np.zeros((len(x_orders), period, len(x.weights), len(y.weights)), self.dtype)
         for task, part in zip(tasks, stream(block, tasks, seconds=seconds, step="Shuffling"), strict=True):
             squares[task[0]] += part
         return self.to_scores(

@@ -17,6 +17,9 @@ from hsic.kernels.base import Bank, Features, FixedKernel, Kernel, Pairwise
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_memory
 
+_FEW_VALUES = 400
+"""A factor of this many distinct rows takes no memory to speak of, however often they recur."""
+
 
 def exact_factor(bank: Bank, max_rank: int, *, insist: bool = False) -> Factor | None:
     """The bank's own features or a Cholesky factor, if that has at most `max_rank` columns.
@@ -36,6 +39,8 @@ def exact_factor(bank: Bank, max_rank: int, *, insist: bool = False) -> Factor |
     # Counting the distinct values of one mixture of the columns is far cheaper than comparing rows.
     mixture = np.sort(projection(part.points))
     distinct = 1 + np.count_nonzero(mixture[1:] != mixture[:-1])
+    if distinct <= min(_FEW_VALUES, bank.n // 8):
+        max_rank = max(max_rank, _FEW_VALUES)
     if not (insist or distinct <= max_rank or (part.smooth and part.points.shape[1] <= 3)):
         return None
     if distinct <= bank.n // 2:
@@ -87,9 +92,9 @@ def approximate_factor(
     rank, landmarks = approximation.rank, np.empty(0, np.intp)
     if isinstance(approximation, Nystrom) and formulas:
         # Positions among the sorted distinct rows, so that the choice has nothing to do with the order of the rows.
-        distinct = np.unique(projection(formulas[0].points), return_index=True)[1]
+        _, distinct, counts = np.unique(projection(formulas[0].points), return_index=True, return_counts=True)
         rank = max(min(rank, len(distinct) - 1), 1)
-        landmarks = rng.choice(distinct, rank + 1, replace=len(distinct) == 1)
+        landmarks = rng.choice(distinct, rank + 1, replace=len(distinct) == 1, p=counts / rows)
     edges = np.cumsum([0] + [rank if isinstance(part, Pairwise) else part.values.shape[1] for part in parts])
     dtype = np.float32 if keep_features and len(bank.kernels) > 1 else np.float64
     need = np.dtype(dtype).itemsize * 1.5 * rows * int(edges[-1]) + 32.0 * int(edges[-1]) ** 2

@@ -15,7 +15,8 @@ from hsic.grams.gram import Estimator
 from hsic.inference.result import Result, result_of
 from hsic.inputs.levels import Bins, quantile_ranks
 from hsic.inputs.variables import NanPolicy, Sample, Variable, as_sample, as_variable
-from hsic.kernels.adaptive import Adaptive
+from hsic.kernels.adaptive import Adaptive, Scale
+from hsic.kernels.base import Kernel
 from hsic.kernels.custom import KernelChoice, as_kernel, one_each
 from hsic.kernels.distances import centred
 from hsic.nulls.base import from_scores
@@ -27,6 +28,7 @@ from hsic.runtime.randomness import Seed, split
 from hsic.runtime.threads import own_threads, stream
 
 _BINS = 256
+_BLURS = 15
 
 Refit = Callable[[Array], Array]
 """From responses, one in each row, to their residuals."""
@@ -74,7 +76,7 @@ def residual_test(
     if np.ptp(residuals) <= 1e-11 * np.ptp(response) + 8 * np.spacing(np.abs(sample["y"].values).max()):
         residuals = np.zeros(sample.n)
     x, errors = sample["x"], as_variable(residuals, f"the residual of {sample['y'].name}")
-    gram_rng, x_rng, *rngs = split(rng, 2 + len(batches := spans(n_resamples, min(2**18 // sample.n, 100))))
+    gram_rng, x_rng, probe_rng, *rngs = split(rng, 3 + len(batches := spans(n_resamples, min(2**18 // sample.n, 100))))
     job = Job(sample.n, test=True)
     with own_threads():
         pair = pair_of(x, errors, kernel, (approximation, None), estimator, gram_rng, job)
@@ -89,7 +91,11 @@ def residual_test(
 
     scores, tolerance = np.zeros((n_resamples + 1, *pair.scores.shape)), None
     if pair.deviation.any():
+        probe = probe_rng.permuted(np.tile(residuals, (min(batches[0].stop, 20), 1)), axis=1)
         first = resample(0)
+        if pair.searching:
+            blur = np.median(np.abs(refit(response - residuals + probe) - probe))
+            pair.y.priors = pair.y.priors * [_trust(each, blur) for each in pair.y.kernels]
         x_kernel, y_kernel = (as_kernel(each) for each in one_each(kernel, "kernel"))
         job = replace(job, searching=pair.searching, dense=False)
         with own_threads():
@@ -113,6 +119,15 @@ def residual_test(
         scores = np.concatenate([observed, *resampled])
     calibration = from_scores("refitted permutation", pair, scores, uniform=True, tolerance=tolerance)
     return result_of(pair, calibration, replace(sample, variables={"x": x, "y": errors}), alpha)
+
+
+def _trust(kernel: Kernel, blur: float) -> float:
+    """A weight for one scale of the residuals, given how far a fit typically moves them.
+
+    The resamples are drawn from residuals that the first fit has already blurred, so at that scale they are smoother
+    than the true errors, and understate how much a fit shows.
+    """
+    return 1 / np.hypot(1, _BLURS * blur / kernel.bandwidth) if isinstance(kernel, Scale) else 1.0
 
 
 def _design(x: Variable) -> Array:

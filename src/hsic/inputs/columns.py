@@ -36,7 +36,7 @@ class Block:
             return None
         if np.isfinite(self.values.min()) and np.isfinite(self.values.max()):
             return None
-        return ~np.isfinite(self.values).all(axis=1)
+        return np.asarray(~np.isfinite(self.values).all(axis=1))
 
 
 def blocks_of(data: Any, name: str) -> list[Block]:

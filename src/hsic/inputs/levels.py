@@ -36,6 +36,7 @@ def row_codes(rows: Array) -> Array:
         if codes.max() == len(rows) - 1:
             break
         levels = levels_of(column)
+        assert levels.codes is not None
         codes = np.unique(codes * len(levels.values) + levels.codes, return_inverse=True)[1]
     return codes
 

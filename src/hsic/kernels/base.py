@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -91,8 +91,7 @@ class Kernel(ABC):
         """Fit to `x` and describe its similarities. `width` is a wish for at most that many explicit features."""
 
     def to_dict(self) -> dict[str, Any]:
-        settings = {f.name: getattr(self, f.name) for f in fields(self) if f.repr} if is_dataclass(self) else {}
-        return {"name": type(self).__name__, **settings}
+        return {"name": type(self).__name__, **vars(self)}
 
 
 class FixedKernel(Kernel):

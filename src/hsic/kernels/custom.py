@@ -11,7 +11,7 @@ from hsic.kernels.base import FixedKernel, Kernel, Pairwise
 from hsic.runtime.arrays import Array, Tensor, as_double, namespace, spans, to_numpy
 
 KernelLike: TypeAlias = Kernel | Callable[[Any, Any], Any]
-KernelChoice: TypeAlias = KernelLike | tuple[KernelLike, KernelLike]
+KernelChoice: TypeAlias = KernelLike | tuple[KernelLike, ...]
 """One kernel for both variables, or a pair: for x, for y."""
 
 

@@ -106,9 +106,9 @@ def _collect(points: Array, low: float, high: float) -> tuple[int, int, Array]:
             squares = squared_distances(points[rows], points[columns])
             if columns.start == rows.start:
                 squares = np.triu(squares, 1)
-            apart = np.count_nonzero(squares)
+            apart = int(np.count_nonzero(squares))
             reaching = squares >= low if low > 0 else squares > 0
-            total, below = total + apart, below + apart - np.count_nonzero(reaching)
+            total, below = total + apart, below + apart - int(np.count_nonzero(reaching))
             inside.append(np.extract(reaching & (squares <= high), squares))
         return total, below, np.concatenate(inside)
 
