@@ -44,6 +44,12 @@ def process(*arguments: str) -> tuple[float, float, bytes]:
     return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024), output
 
 
+def processor_time(work) -> float:
+    began = time.process_time()
+    work()
+    return time.process_time() - began
+
+
 def test(source: FileSource, x: list[str], y: list[str]) -> hsic.Result:
     return hsic.independence_test(source.select(x), source.select(y), rng=0)
 
@@ -73,21 +79,20 @@ def main(rows: int) -> None:
         command = min(process("-m", "hsic", "test", str(path), "-x", "x", "-y", "y", "--json") for _ in range(3))
         assert json.loads(command[2])["n"] == rows
         peer_command = min(process("-c", SUMS_COMMAND, str(path)) for _ in range(3))
-        peer = best_time(lambda: [duckdb.execute(SUMS, [str(path)]).fetchall() for _ in range(2)], budget=3)
-        own = best_time(lambda: test(FileSource(path, ["x", "y"], ReadOptions()), ["x"], ["y"]), budget=4)
+        works = [
+            lambda: test(FileSource(path, ["x", "y"], ReadOptions()), ["x"], ["y"]),
+            lambda: [duckdb.execute(SUMS, [str(path)]).fetchall() for _ in range(2)],
+        ]
+        times = {
+            "in a running process": [best_time(work, budget=3) for work in works],
+            "the same, in processor time": [min(processor_time(work) for _ in range(2)) for work in works],
+            "as a command, with start-up": [command[0], peer_command[0]],
+        }
         print_table(
-            [f"{rows:,} rows", "hsic", "DuckDB, two sums", "ratio", "peak memory of hsic"],
-            [
-                ["in a running process", duration(own), duration(peer), f"{own / peer:.2f}", ""],
-                [
-                    "as a command, with start-up",
-                    duration(command[0]),
-                    duration(peer_command[0]),
-                    f"{command[0] / peer_command[0]:.2f}",
-                    f"{command[1]:.0f} MB",
-                ],
-            ],
+            [f"{rows:,} rows", "hsic", "DuckDB, two sums", "ratio"],
+            [[how, duration(own), duration(peer), f"{own / peer:.2f}"] for how, (own, peer) in times.items()],
         )
+        print(f"Peak memory of the command: {command[1]:.0f} MB\n")
         lines = []
         for job, count, x in [
             ("one column each", rows, ["x"]),

@@ -15,7 +15,7 @@ import numpy as np
 from hsic.grams.summaries.histograms import CHUNK, Brackets, Grid, Histogram, from_keys, keys
 from hsic.runtime.arrays import Array, spans
 
-MOST_ROWS = 4_000_000
+MOST_ROWS = 3_000_000
 _STEPS = 2**12
 
 
