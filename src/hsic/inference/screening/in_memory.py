@@ -185,13 +185,13 @@ def _screen_rows(plan: Plan, blocks: Sequence[Block], resampler: Resampler, null
 
 def _doubts(result: ScreenResult, blocks: dict[str, Block]) -> list[str]:
     """Notes on signs, in the first dependent pairs, that the rows are not independent draws."""
-    notes = {}
+    notes: dict[str, bool] = {}
     for i in range(min(result.n_dependent, 5)):
         x, y = (blocks[result.pairs[side][i]] for side in "xy")
         rows = np.flatnonzero(present(x) & present(y))[: 10**5]
         if len(rows) < 2:
             continue
         sides = [Variable((block,)).take(rows) for block in (x, y)]
-        notes[_SERIAL] = notes.get(_SERIAL) or serially_dependent(*sides)
+        notes[_SERIAL] = notes.get(_SERIAL, False) or serially_dependent(*sides)
         notes[_REPEATED] = notes.get(_REPEATED, True) and repeated_rows(*sides)
     return [note for note, holds in notes.items() if holds]

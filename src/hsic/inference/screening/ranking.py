@@ -42,7 +42,7 @@ class Plan:
         require_choice("correction", correction, CORRECTIONS)
         if n < MIN_ROWS:
             raise ValueError(f"At least {MIN_ROWS} rows are needed, and there are {n}.")
-        if target in set_aside:
+        if target is not None and target in set_aside:
             raise ValueError(f"The target {target!r} cannot be tested ({set_aside[target]}).")
         if len(columns) < 2:
             aside = f" Set aside: {listed([f'{k} ({why})' for k, why in set_aside.items()])}." if set_aside else ""
@@ -64,7 +64,7 @@ class Plan:
     ) -> ScreenResult:
         """Rank PAIR records and, unless `adjusted` is given, correct their p-values."""
         columns, notes = self.columns, list(notes)
-        if short := np.count_nonzero(pairs["n"] < MIN_ROWS):
+        if short := int(np.count_nonzero(pairs["n"] < MIN_ROWS)):
             notes.append(f"{counted(short, 'pair')} with fewer than {MIN_ROWS} rows in common got a p-value of 1.")
         if folded := [column.name for column in columns if column.categorical and len(column) == MAX_LEVELS]:
             notes.append(f"Labels were pooled into {MAX_LEVELS} groups for the test of {listed(folded)}.")

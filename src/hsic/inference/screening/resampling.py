@@ -10,7 +10,7 @@ from hsic.grams.factor import Factor
 from hsic.grams.gram import Representation
 from hsic.inference.screening.columns import MISSING, Column
 from hsic.inference.screening.corrections import adjust, max_t
-from hsic.inputs.variables import MIN_ROWS, Sample, as_variable
+from hsic.inputs.variables import Sample, as_variable
 from hsic.nulls.base import Calibration, Null
 from hsic.nulls.exchange import Exchange
 from hsic.nulls.permutation import Permutation
@@ -44,7 +44,8 @@ class Resampler:
             # In a fixed order, so that a sorted table gives the same p-value as a shuffled one.
             rows = rows[np.lexsort((x[rows], y[rows]))]
         record["log_pvalue"] = 0
-        if len(rows) < MIN_ROWS:
+        # Exactly 0 where too few rows are shared, or where one side does not vary in them.
+        if record["cka"] == 0:
             return None
         groups = {role: self.design[role].take(rows) for role in null.design() if role in self.design.variables}
         sample = null.usable(Sample({"rows": as_variable(rows), **groups}))
@@ -72,7 +73,7 @@ class Resampler:
         Returns how many were replaced.
         """
         analytic = np.exp(pairs["log_pvalue"])
-        chosen = np.flatnonzero((analytic > 3e-4) & (pairs["score"] != 0))
+        chosen = np.flatnonzero((analytic > 3e-4) & (pairs["cka"] != 0))
         chosen = chosen[analytic[chosen].argsort(kind="stable")]
         counts = np.ceil(0.02 / analytic[chosen]).clip(1, 20).astype(int) * 1000 - 1
         affordable = int(_seconds(pairs["n"][chosen], counts).cumsum().searchsorted(_CHECK_SECONDS))
@@ -136,8 +137,9 @@ class Resampler:
 
 def _factor(column: Column, codes: Array) -> Factor:
     counts = np.bincount(codes, minlength=len(column))
-    bank, features = replace(column.bank, counts=counts, codes=codes.astype(np.intp)), column.features
-    return Factor(bank, features.values.copy(), features.weights, Representation("features", features.values.shape[1]))
+    used, features = counts > 0, column.features
+    bank = replace(column.bank, counts=counts[used], codes=(used.cumsum() - 1)[codes])
+    return Factor(bank, features.values[used], features.weights, Representation("features", features.values.shape[1]))
 
 
 def _count(null: Null) -> int:

@@ -135,10 +135,11 @@ def score_pairs(columns: Sequence[Column], target: int | None, count: Counter, r
 def _score_tile(x: Panel, y: Panel, count: Counter, dtype: type) -> Array:
     wanted = np.ones((len(x.members), len(y.members)), bool)
     x_rows, y_rows = np.nonzero(np.triu(wanted, 1) if x is y else wanted)
-    inner = np.empty((len(x_rows), len(x.weights), len(y.weights)), dtype)
+    inner: Array = np.empty((len(x_rows), len(x.weights), len(y.weights)), dtype)
     x_lost, y_lost = np.empty((len(x_rows), x.size)), np.empty((len(x_rows), y.size))
     factorials = np.zeros(len(x_rows))
-    x_features, y_features = x.features.astype(dtype), y.features.astype(dtype)
+    x_features: Array = x.features.astype(dtype)
+    y_features: Array = y.features.astype(dtype)
     done = 0
     for i, column in enumerate(x.members):
         for others in spans(len(y.members), 2 * _CELLS // (x.size * y.size), (i + 1) * (x is y)):
