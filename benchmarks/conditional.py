@@ -70,6 +70,7 @@ def rate(test, design, n, d, runs):
 
 
 def speed_rows():
+    kci(*draw(CONFOUNDED["linear"], 50, 1, 0))  # its import is not timed
     for n, d in [(400, 5), (2000, 1), (2000, 5), (100_000, 1), (100_000, 5)]:
         data = draw(CONFOUNDED["tanh and quadratic"], n, d, 0)
         own, peer = best_time(partial(ours, *data)), best_time(partial(kci, *data)) if n <= 2000 else None

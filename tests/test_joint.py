@@ -74,6 +74,22 @@ def test_low_rank_agrees_with_dense(null, third):
     assert (low.statistic, low.cka, low.pvalue) == pytest.approx((exact.statistic, exact.cka, exact.pvalue), rel=0.01)
 
 
+@pytest.mark.parametrize(
+    "kernel", [hsic.Laplace(2), hsic.Polynomial(3, 2), hsic.Linear(), hsic.Distance(), hsic.Delta()], ids=repr
+)
+def test_each_kernel_enters_uncentred(kernel):
+    variables = [v - v.mean() for v in np.round([A, B + A, 3 * C])]
+    expected = dhsic([kernel(v) for v in variables])
+    assert run(*variables, kernel=kernel, estimator="biased", null=QUICK).statistic == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("approximation", [hsic.Nystrom(20), hsic.Binned(), hsic.RandomFeatures(400)], ids=repr)
+def test_approximations_are_close(approximation):
+    options = {"kernel": hsic.Gaussian(), "null": hsic.Gamma(), "estimator": "biased"}
+    exact = run(A, A + B, C, **options).statistic
+    assert run(A, A + B, C, approximation=approximation, **options).statistic == pytest.approx(exact, rel=0.1)
+
+
 @both
 def test_two_variables_give_the_independence_test(kernel):
     assert run(A, B, kernel=kernel).to_dict() == hsic.independence_test(A, B, kernel=kernel, rng=0).to_dict()
@@ -132,7 +148,8 @@ def test_units_order_and_constants(kernel):
     assert moved.statistic == pytest.approx(result.statistic, rel=1e-4)
     assert "variable 3 is constant" in moved.notes[0]
     assert run(np.ones(150), A, np.ones(150), kernel=kernel).pvalue == 1
-    assert run(A, A, A, kernel=kernel, estimator="biased").cka == pytest.approx(1, abs=0.02)
+    # The search keeps only the leading products of features.
+    assert run(A, A, A, kernel=kernel, estimator="biased").cka > (0.95 if result.searched else 1 - 1e-9)
 
 
 @both
@@ -152,6 +169,7 @@ def test_shuffles_that_all_tie(kernel):
         ((A, B, C), {"kernel": (hsic.Gaussian(),) * 2}, "each of the 3"),
         ((A, B, C), {"null": hsic.Gamma()}, "Name a kernel"),
         ((A, B, C), {"null": hsic.Spectral()}, "for two variables"),
+        ((A, B, C), {"kernel": hsic.Gaussian(1e6)}, "look alike"),
         ((A[:8], B[:8], C[:8]), {"null": hsic.Gamma(), "kernel": hsic.Gaussian()}, "at least 10 rows"),
     ],
 )

@@ -76,7 +76,7 @@ def axes_of(factor: Factor, *, whole: bool = False) -> Axes:
         kept = [j for j, kernel in enumerate(bank.kernels) if isinstance(kernel, Scale) and kernel.width >= _FINEST]
         columns = np.append(np.arange(_COSINES), factor.rank - 1)
         bank = replace(bank, kernels=tuple(bank.kernels[j] for j in kept), priors=bank.priors[kept])
-        basis, weights = factor.basis[:, columns], factor.weights[np.ix_(kept, columns)]
+        basis, weights = factor.basis[:, columns], factor.weights[np.ix_(np.array(kept), columns)]
         return Axes(bank, factor.rows(basis), weights, replace(representation, rank=len(columns)))
     limit = factor.rank if whole else 32 if len(factor.kernels) == 1 else 8
     rotations, lost = [], 0.0

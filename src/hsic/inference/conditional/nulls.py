@@ -65,7 +65,7 @@ def _spectral(terms: list[Term], best: float) -> float:
         covariance = term.limit_covariance[np.ix_(live, live)]
         deviations = np.sqrt(covariance.diagonal())
         correlations.append(covariance / deviations / deviations[:, None])
-        for j, deviation in zip(live, deviations, strict=True):
+        for j, deviation in zip(live.tolist(), deviations, strict=True):
             weights = term.spectrum(j)
             tails.append(weighted_chi2_logsf(weights.sum() + best / term.priors[j] * deviation, weights))
     return tails[0] if len(tails) == 1 else log_union(np.array(tails), block_diag(*correlations))

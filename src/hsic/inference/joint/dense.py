@@ -1,19 +1,19 @@
 """d-variable HSIC from whole Gram matrices."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations_with_replacement
 
 import numpy as np
 
+from hsic.grams.dense import dot
 from hsic.inference.joint.moments import Margins, own_statistic
 from hsic.inference.joint.shuffles import Shuffles
 from hsic.inputs.variables import Variable
-from hsic.kernels.base import FixedKernel
-from hsic.kernels.custom import Custom, Precomputed
-from hsic.kernels.distances import centred
+from hsic.kernels.base import Features, FixedKernel, Pairwise
 from hsic.kernels.radial import Radial
-from hsic.kernels.simple import Delta, Distance, Linear
+from hsic.kernels.simple import Delta, Distance, Linear, Polynomial
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import parallel, stream
 
@@ -24,26 +24,28 @@ class Uncentred:
 
     kernel: FixedKernel
     points: Array
+    similarity: Callable[[Array, Array], Array]
     scale: float = 1.0
     """What the similarities must be multiplied by."""
 
     @classmethod
     def of(cls, kernel: FixedKernel, x: Variable) -> "Uncentred":
         kernel = kernel.fitted(x)
-        if isinstance(kernel, Precomputed | Custom):
-            kernel.part(x)  # checks the shape and the symmetry
-        if isinstance(kernel, Radial):
-            return cls(kernel, kernel.part(x)[0].points)
+        part, scale = kernel.part(x)
+        points = part.points if isinstance(part, Pairwise) else part.values
         if isinstance(kernel, Linear | Distance):
             # These measure from an origin, which is put at the mean so that offsets do not matter.
-            points, unit = centred(x.numbers(kernel))
-            return cls(kernel, points - points.mean(axis=0), unit * unit if isinstance(kernel, Linear) else unit)
-        return cls(kernel, x.values if isinstance(kernel, Delta | Custom) else x.numbers(kernel))
+            return cls(kernel, points - points.mean(axis=0), kernel.formula, scale)
+        if isinstance(part, Features):
+            return cls(kernel, points * np.sqrt(part.weights[0]), dot, scale)
+        # The other parts leave out a constant at most.
+        constant = float(isinstance(kernel, Radial | Delta))
+        if isinstance(kernel, Polynomial):
+            constant = (kernel.offset / scale ** (1 / kernel.degree)) ** kernel.degree if kernel.offset else 0.0
+        return cls(kernel, points, lambda a, b: part.similarity(a, b) + constant, scale)
 
-    def rows(self, rows: slice) -> Array:
-        if isinstance(self.kernel, Radial):
-            return 1 + self.kernel.less_one(self.points[rows], self.points)
-        return self.kernel.formula(self.points[rows], self.points)
+    def rows(self, rows: Array | slice) -> Array:
+        return self.similarity(self.points[rows], self.points)
 
 
 def observed(grams: list[Uncentred]) -> tuple[float, Margins]:

@@ -62,6 +62,7 @@ def fixed_test(
         ones = np.ones((1, tensor.left.choices.shape[1], tensor.right.choices.shape[1]))
         values = tensor.sums(shuffles or Shuffles.none(n, d), ones)[:, 0]
         biased, margins = float(values[0]), margins_of(features)
+    margins.require_contrast()
     value = biased - margins.permutation_mean() * (estimator == "unbiased")
     scale = float(np.prod([gram.scale for gram in grams], dtype=object))
     if shuffles is None or values is None:

@@ -1,7 +1,6 @@
 """The null moments of d-variable HSIC (Pfister, Bühlmann, Schölkopf and Peters 2018)."""
 
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
@@ -28,6 +27,15 @@ class Margins:
         off_diagonal = (n * self.entries - self.diagonal) / (n - 1)
         return float((self.diagonal.prod() + (n - 1) * off_diagonal.prod()) / n - self.entries.prod())
 
+    def require_contrast(self) -> None:
+        """Raise unless two kernels at least vary by enough for the statistic to rise above rounding error."""
+        contrasts = np.sort(1 - self.entries**2 / np.maximum(self.squares, 1e-300)).clip(0)
+        if np.sqrt(contrasts[-2:].prod()) < 1e-12 * self.n:
+            raise ValueError(
+                "To these kernels all rows look alike, so the joint statistic would be rounding error. "
+                "Choose bandwidths near the distances between rows, or leave them out."
+            )
+
     def effect(self, value: float) -> float:
         """`value` on a scale where copies of one variable give 1. For two variables that is CKA."""
         size = np.prod(np.maximum(self.own, 0) ** (1 / len(self.own)))
@@ -41,14 +49,15 @@ class Margins:
                 "Use Permutation(), which is exact."
             )
         a, b, c = self.entries, self.squares, self.squared_rows
-
-        def swapped(values: Array, others: Array, size: int = 1) -> float:
-            """The sum, over every `size` variables, of the product of their `values` and the rest's `others`."""
-            return sum(values[list(s)].prod() * np.delete(others, s).prod() for s in combinations(range(d), size))
-
-        mean = (self.diagonal.prod() - swapped(self.diagonal, a) + (d - 1) * a.prod()) / n
-        variance = b.prod() + (d - 1) ** 2 * a.prod() ** 2 + 2 * (d - 1) * (c.prod() - swapped(c, a * a))
-        variance += swapped(b, a * a) - 2 * swapped(b, c) + 2 * swapped(c, a * a, 2)
+        # The paper's sums of products nearly cancel. Regrouped, they run over two sets of at least two variables each,
+        # and every term is positive. The tables are indexed by the sets' sizes so far: 0, 1, or more.
+        grow = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 1]])
+        means, variances = np.eye(3)[0], np.diag([1.0, 0, 0])
+        for j in range(d):
+            means = a[j] * means + (self.diagonal[j] - a[j]) * grow @ means
+            in_one, in_both = grow @ variances + variances @ grow.T, grow @ variances @ grow.T
+            variances = a[j] ** 2 * variances + (c[j] - a[j] ** 2) * in_one + (b[j] - 2 * c[j] + a[j] ** 2) * in_both
+        mean, variance = means[2] / n, variances[2, 2]
         steps = np.arange(2 * d - 2)
         variance *= 2 * np.prod((n - 2 * d - steps) / (n - 2 - steps)) / (n * (n - 1))
         return gamma_logsf(biased, mean, variance) if mean > 0 and variance > 0 else 0.0

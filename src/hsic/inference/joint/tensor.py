@@ -95,15 +95,16 @@ def _product(stacks: list[Array], picks: list[int]) -> Array:
 def uncentred_features(axes: Axes, gram: Uncentred) -> Array:
     """Orthogonal features of the kernel itself, the heaviest first, from those of its centred form.
 
-    The mean feature is what is missing. The similarities to one row, regressed on the centred features, give it.
+    The mean feature is what is missing. Each row's mean similarity to a few rows, regressed on its features, gives it.
     """
-    centred = axes.values * np.sqrt(
-        axes.weights[0] * (axes.bank.scale / gram.scale if gram.scale != axes.bank.scale else 1)
-    )
-    row = int(np.square(centred).sum(axis=1).argmin())
-    similarities = gram.rows(slice(row, row + 1))[0]
-    inside = np.linalg.lstsq(centred.T @ centred, centred.T @ similarities, rcond=1e-10)[0] - centred[row]
-    outside = max(similarities.mean() - inside @ (centred[row] + inside), 0) ** 0.5
+    centred = axes.values * np.sqrt(axes.weights[0])
+    some = centred[:, 0].argsort()[len(centred) // 64 :: -(-len(centred) // 32)]
+    similarities, offset = gram.rows(some).mean(axis=0), centred[some].mean(axis=0)
+    # The regression must not lean on axes that are smaller than the error of the approximation.
+    covariance = centred.T @ centred
+    ridge = (1e-12 if axes.representation.exact else 1e-3) * covariance.trace() + 1e-300
+    inside = np.linalg.solve(covariance + ridge * np.eye(len(covariance)), centred.T @ similarities) - offset
+    outside = max(similarities.mean() - inside @ (offset + inside), 0) ** 0.5
     features = np.column_stack([centred + inside, np.full(len(centred), outside)])
     return features @ np.linalg.eigh(features.T @ features)[1][:, ::-1]
 
