@@ -92,6 +92,9 @@ class TextColumn:
 class FileSource(Source):
     """Folders named key=value add a column. `client` is a Dask client whose workers see the same paths."""
 
+    kinds: dict[str, Kind]
+    texts: dict[str, TextColumn]
+
     def __init__(self, path: Path, columns: Sequence[str] | None, options: ReadOptions, client: Any = None) -> None:
         self.path, self.client, self._given = path, client, options
         files, self.notes = _files(path)
@@ -162,8 +165,7 @@ class FileSource(Source):
                     cells = [row[0] for row in rows] or [""]
                     texts[name] = TextColumn.of(name, cells, name in query.categories, query.decimal, options)
                     kinds[name] = texts[name].kind
-        self.kinds: dict[str, Kind] = kinds
-        self.texts: dict[str, TextColumn] = texts
+        self.kinds, self.texts = kinds, texts
         self._settled = replace(options, decimal=query.decimal, category=tuple(texts))  # type: ignore[arg-type]
 
     def _parts(self, path: Path, names: list[str]) -> list[Part]:
