@@ -4,6 +4,7 @@ import json
 from itertools import permutations
 
 import numpy as np
+import oracles
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -14,7 +15,6 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 import hsic
-import oracles
 from hsic.inference.screening import pair_tables, screen_counts
 from hsic.inference.screening.columns import MISSING, named_blocks
 from hsic.inference.screening.corrections import adjust, max_t

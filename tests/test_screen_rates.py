@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from oracles import fewest_rejections, most_rejections
 from scipy import stats
 
 import hsic
-from oracles import fewest_rejections, most_rejections
 
 ANALYTIC = hsic.Spectral()
 MARGINS = {

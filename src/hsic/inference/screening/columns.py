@@ -13,7 +13,7 @@ from hsic.inputs.columns import Block, blocks_of
 from hsic.inputs.files.table import distinct_names
 from hsic.inputs.levels import Bins, Levels, quantile_ranks
 from hsic.inputs.variables import MIN_ROWS
-from hsic.kernels.adaptive import column_bank
+from hsic.kernels.adaptive import column_bank, positions
 from hsic.kernels.base import Bank, Features
 from hsic.kernels.simple import Delta
 from hsic.runtime.arrays import Array
@@ -116,10 +116,21 @@ def encode(name: str, block: Block, keep: Collection[str] = ()) -> tuple[Column,
         codes[known] = found = level_of[values]
         counts = np.bincount(found)
         return Column(name, Levels(np.arange(len(counts)), counts), categorical=True), codes
-    # A tall table is always binned, so that it gives one result in memory and in partitions.
-    if len(first) <= MAX_LEVELS and len(known) < BINNED_ROWS:
-        codes[known] = ordered[first].searchsorted(values)
-        return Column(name, Levels(ordered[first], np.diff(first, append=len(values)))), codes
-    bins = Bins.from_quantiles(ordered[quantile_ranks(len(values), BINS)])
-    codes[known] = found = bins.codes(values)
-    return Column(name, bins.levels(np.bincount(found, minlength=len(bins)))), codes
+    # Quantiles can be found in partitions too, so that a tall table gives one result however it is held.
+    if len(known) >= BINNED_ROWS:
+        bins = Bins.from_quantiles(ordered[quantile_ranks(len(values), BINS)])
+        codes[known] = found = bins.codes(values)
+        return Column(name, bins.levels(np.bincount(found, minlength=len(bins)))), codes
+    if len(first) > MAX_LEVELS:
+        first = first[_cell_starts(Levels(ordered[first], np.diff(first, append=len(values))))]
+    codes[known] = ordered[first[1:]].searchsorted(values, side="right")
+    counts = np.diff(first, append=len(values))
+    middles = ordered[first + (counts - 1) // 2] / 2 + ordered[first + counts // 2] / 2
+    return Column(name, Levels(middles, counts)), codes
+
+
+def _cell_starts(levels: Levels) -> Array:
+    """The first level in each of the equal cells that cut the interval on which the adaptive kernels lie."""
+    # Just short of a whole number of cells, so that rounding does not decide the cell of an evenly spaced value.
+    cells = np.rint((positions(levels)[0] - 0.5) * (MAX_LEVELS - 1.003))
+    return np.flatnonzero(np.diff(cells, prepend=-np.inf))

@@ -4,7 +4,7 @@ One kernel pair's tail is the heavier of two curves. A gamma with the exact firs
 contribute. Where rare rows dominate, a few coincidences among them give a large score, and their number is Poisson:
 a tail that no moment fit reaches. The kernel pairs' tails are then added, less their overlap.
 
-The named constants were fitted to permutation tails down to 1e-8, simulated for about 300 pairs of smooth, tied, sparse
+The named constants were tuned to permutation tails down to 1e-8, simulated for 273 pairs of smooth, tied, sparse
 and categorical margins of 10 to 1000 rows, with an overstatement of the evidence costing far more than the reverse.
 benchmarks/screen.py measures the error rates afresh.
 """
@@ -21,8 +21,12 @@ _ONSET = 6.5
 """The score at which the lesser axes give half of their full help to the leading one."""
 _BOUND = 0.7
 """How much faster than a Poisson count's the tail falls as the correlation nears 1."""
+_SMOOTH = 0.75
+"""How much faster both tails fall as CKA nears 1, where neither side has just two values."""
 _NOVELTY = 0.4
 """How quickly kernels that differ become separate chances of a large score."""
+_MARGIN = 0.04
+"""A margin of safety: the share added to a p-value for each factor of e below 0.05."""
 
 
 def skewness(x: Shape, y: Shape, n: Array) -> Array:
@@ -52,19 +56,20 @@ def _mills(z: Array) -> Array:
     return 0.39894 / (0.661 * z + 0.339 * np.sqrt(z * z + 5.51))
 
 
-def _log_gamma_tail(z: Array, skew: Array) -> Array:
+def _log_gamma_tail(z: Array, skew: Array, haste: Array) -> Array:
     """By the saddle point, with Stirling's error taken out so that it holds for very large skewness too."""
     shape, excess = 4 / skew**2, z * skew / 2
-    return np.log(_mills(z) / np.sqrt(1 + 1 / (2 * np.pi * shape))) - shape * (excess - np.log1p(excess))
+    rate = shape * (excess - np.log1p(excess)) * (1 + haste)
+    return np.log(_mills(z) / np.sqrt(1 + 1 / (2 * np.pi * shape))) - rate
 
 
-def _log_poisson_tail(z: Array, lead: Array, jump: Array, bound: Array) -> Array:
+def _log_poisson_tail(z: Array, lead: Array, jump: Array, bound: Array, haste: Array) -> Array:
     """The tail of lead * (s**2 - jump * s - 1) / sqrt(2) and lesser axes, where s is a standardised Poisson count."""
     share = np.minimum(lead * lead, 1)
     needed = z - (1 - share) * z * z / (2 * (z + _ONSET))
     count = jump / 2 + np.sqrt(jump**2 / 4 + 1 + needed * 2**0.5 / lead)
     excess = count * jump
-    rate = ((1 + excess) * np.log1p(excess) - excess) / jump**2 * (1 + bound * count**2)
+    rate = ((1 + excess) * np.log1p(excess) - excess) / jump**2 * (1 + bound * count**2 + haste / (1 + excess))
     return np.log(_mills(count) * np.sqrt(1 + excess) / share) - rate
 
 
@@ -78,7 +83,9 @@ def log_tail(score: Array, priors: Array, x: Shape, y: Shape, n: Array, live: Ar
     skew = np.maximum(skewness(x, y, n), 0.02)
     jump = np.maximum(_outer(x.rarity / np.sqrt(rows), y.rarity), 0.003)
     bound = (1 - _outer(x.duality, y.duality)) * (_BOUND / rows[:, None])
-    logs = np.maximum(_log_gamma_tail(z, skew), _log_poisson_tail(z, _outer(x.lead, y.lead), jump, bound))
+    haste = _outer((1 - x.duality) * (_SMOOTH * 2 / (rows * (rows - 3))), 1 - y.duality) * z * z
+    lead = _outer(x.lead, y.lead)
+    logs = np.maximum(_log_gamma_tail(z, skew, haste), _log_poisson_tail(z, lead, jump, bound, haste))
     logs[~live] = -1e30
     top = np.minimum(logs.reshape(len(n), -1).max(axis=1), 0)
 
@@ -87,6 +94,7 @@ def log_tail(score: Array, priors: Array, x: Shape, y: Shape, n: Array, live: Ar
     shares *= _outer(*(1 - (1 - side.novelty) ** power for side in (x, y)))
     others, largest = np.maximum(shares.sum(axis=(1, 2)) - 1, 0), np.exp(top.astype(float))
     log_sum = np.minimum(top + np.log1p((1 - largest) * others / (1 + largest * others / 2)), 0)
+    log_sum += np.log1p(_MARGIN * np.maximum(-log_sum - 3, 0))
 
     lowest = -np.minimum(2 / (skew * live + 1e-9).reshape(len(n), -1).max(axis=1), 1.3)
     way = ((_BODY - score) / (_BODY - lowest)).clip(1e-300, 1)
