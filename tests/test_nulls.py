@@ -117,6 +117,14 @@ def test_spectral_is_close_to_the_permutation_tail(draw, kernel, estimator):
         assert 1 / 1.6 < np.exp(hsic.Spectral().log_pvalue(pair, np.quantile(values, 1 - level))) / level < 1.6
 
 
+@pytest.mark.parametrize("n", [2000, 500_000])
+def test_spectral_does_not_overstate_one_coincidence(n):
+    x, y = np.zeros((2, n))
+    x[:3] = y[2:5] = 1
+    result = hsic.independence_test(x, y, kernel=hsic.Gaussian(), estimator="biased", null=hsic.Spectral())
+    assert result.pvalue == pytest.approx(9 / n, rel=0.5)
+
+
 def test_spectral_ranks_findings_past_the_range_of_a_float():
     x, noise = np.random.default_rng(0).normal(size=(2, 5000))
     weak, strong = (

@@ -47,7 +47,7 @@ class KernelFlags:
     Parameters
     ----------
     kernel
-        The kernel of every variable. The default is adaptive, or gaussian if a bandwidth is given.
+        The kernel of every variable. The default is adaptive (linear for cka), or gaussian with a bandwidth.
     kernel_x
         The kernel of x alone.
     kernel_y

@@ -29,7 +29,7 @@ class Working:
         unit = np.where(factor.trace > 0, factor.trace / factor.n, 1.0)
         basis, weights = factor.basis, factor.weights / unit[:, None]
         if basis.dtype != dtype:
-            size = np.sqrt(factor.covariance.diagonal() / factor.n) + 1e-150
+            size = np.abs(basis).max(axis=0) + 1e-150
             basis, weights = (basis / size).astype(dtype, order="C"), weights * size**2
         # Denormal numbers slow a matrix product many times over.
         weights = np.where(weights * factor.n > 1e-20, weights, 0).astype(dtype)

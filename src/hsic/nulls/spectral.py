@@ -94,6 +94,9 @@ def log_tail(score: float, skewness: float, x_spectrum: Array, y_spectrum: Array
     weights = weights / np.abs(weights).max()
     limit_skewness = 8 * (freedom @ weights**3) / (2 * freedom @ weights**2) ** 1.5
     freedom = np.minimum(freedom * (max(limit_skewness, 1e-3) / max(skewness, 0.02)) ** 2, 1e9)
+    if freedom.sum() < 0.02:
+        # So skewed a null is one rare event, for which Cantelli's bound is nearly the truth.
+        return -math.log1p(max(score, 0) ** 2)
     return weighted_chi2_logsf(freedom @ weights + score * math.sqrt(2 * freedom @ weights**2), weights, freedom)
 
 
