@@ -106,6 +106,12 @@ def test_clusters_hold_the_level_for_repeated_rows():
     assert hsic.screen(values, null=ANALYTIC).n_dependent > 10
 
 
+def test_clusters_of_different_sizes_are_evened_out():
+    clusters = np.repeat(np.arange(6), np.arange(3, 9))
+    values = np.random.default_rng(0).normal(size=(33, 2))
+    assert hsic.screen(values, null=hsic.Permutation(clusters=clusters), rng=0).pairs["n"].tolist() == [18]
+
+
 def test_shift_holds_the_level_for_time_series():
     from scipy.signal import lfilter
 

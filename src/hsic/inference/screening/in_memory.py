@@ -133,7 +133,7 @@ def _rows(table: Any, target: Any, null: Null | None) -> tuple[dict[str, Block],
         kept = next(design["table"].numeric_columns())
         blocks = {key: replace(block, values=block.values[kept]) for key, block in blocks.items()}
     if isinstance(null, Permutation):
-        null.exchange(design)
+        null.exchange(null.usable(design))
     return blocks, name, design
 
 

@@ -23,7 +23,7 @@ _BOUND = 0.7
 """How much faster than a Poisson count's the tail falls as the correlation nears 1."""
 _SMOOTH = 0.75
 """How much faster both tails fall as CKA nears 1, where neither side has just two values."""
-_NOVELTY = 0.4
+_NOVELTY = 0.44
 """How quickly kernels that differ become separate chances of a large score."""
 _MARGIN = 0.04
 """A margin of safety: the share added to a p-value for each factor of e below 0.05."""
