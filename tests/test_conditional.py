@@ -191,6 +191,12 @@ def test_an_outlier_hides_nothing():
     assert run(x, Y + E, z).at_floor
 
 
+def test_a_trend_that_bends_in_two_directions_is_removed():
+    samples = (draw(seed, 1500, 4) for seed in range(8))
+    trends = ((np.sin(2 * z[:, 0]) * z[:, 3], z, e, f) for z, _, e, f in samples)
+    assert sum(run(t + e / 2, t + f / 2, z).reject for t, z, e, f in trends) <= 2
+
+
 def test_many_rows():
     z, s, e, f = draw(5, 12_000, 2)
     assert not run(np.sin(2 * s) + e / 2, np.sin(2 * s) + f / 2, z).reject

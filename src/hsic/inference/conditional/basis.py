@@ -4,7 +4,7 @@ import numpy as np
 
 from hsic.grams.factor import product
 from hsic.inference.conditional.columns import Column, coordinates, standardised
-from hsic.inference.conditional.metric import WIDTH, bumps, learn_metric, softened
+from hsic.inference.conditional.metric import WIDTH, bumps, learn_metric, refined, softened
 from hsic.inference.conditional.ridge import Smoother
 from hsic.inputs.levels import projection
 from hsic.kernels.median import spread_rows
@@ -34,7 +34,7 @@ class Basis:
                 f"z has {count:,} numeric columns and labels, and the limit is {MAX_COLUMNS} unless every column is "
                 "categorical. Merge rare labels, or condition on fewer columns."
             )
-        require_memory(10.0 * n * (count + 600), f"A regression on {n:,} rows", "Test a random sample of the rows.")
+        require_memory(8.0 * n * (count + 1300), f"A regression on {n:,} rows", "Test a random sample of the rows.")
         self.points = coordinates(z, 12)
         # Rows that stand for all of them whatever their order, to tune on.
         self.order = projection(self.points).argsort(kind="stable")
@@ -55,8 +55,8 @@ class Basis:
     def rows(self, count: int) -> Array:
         return self.order[:: -(-self.n // count)]
 
-    def add_bumps(self, targets: Array, *, fine: bool) -> None:
-        """Add wide bumps in a metric that suits `targets`, and if `fine`, narrow ones too."""
+    def add_bumps(self, targets: Array, *, fine: bool) -> Array:
+        """Add wide bumps in a metric that suits `targets`, and if `fine`, narrow ones too. Returns the metric."""
         rows = self.rows(max(700, min(self.n // 8, 8000)))
         metric = learn_metric(self.points[rows], targets[rows])
         shapes = [(metric, 1.0, 0.5)]
@@ -66,6 +66,16 @@ class Basis:
             shapes.append((softened(self.points[rows], metric), 0.6, 1.0))
         # Along one direction, few bumps go a long way.
         centres = self.centres * (0.5 if len(metric) > 1 and (self.points[rows] @ metric[:, -1]).var() > 0.9 else 1)
+        self._add_shapes(shapes, centres)
+        return metric
+
+    def refine(self, targets: Array, metric: Array) -> None:
+        """Add many more bumps, in a metric learned from more rows: for a trend that bends in several directions."""
+        rows = self.rows(6000)
+        self._add_shapes([(refined(self.points[rows], targets[rows], metric), 0.6, 2.0)], self.centres)
+
+    def _add_shapes(self, shapes: list[tuple[Array, float, float]], centres: float) -> None:
+        """A block for each metric, relative width and share of the centres."""
         blocks, some = [], self.points[self.rows(4000)]
         for matrix, width, share in shapes:
             anchors = spread_rows(some @ matrix, int(centres * share) + 1)

@@ -55,6 +55,12 @@ def learn_metric(points: Array, targets: Array) -> Array:
     return best.metric
 
 
+def refined(points: Array, targets: Array, metric: Array) -> Array:
+    """`metric`, learned further with more bumps."""
+    centres = spread_rows(points, int(min(4 * len(points) ** 0.5, 250)))
+    return _descend(points, centres, standardised(targets), softened(points, metric)).metric
+
+
 def softened(points: Array, metric: Array) -> Array:
     """`metric` with some of the shrunken directions given back, for a trend that depends weakly on many."""
     lengths = np.linalg.norm(metric, axis=0)

@@ -60,8 +60,13 @@ def regress(x: Subject, y: Subject, z: list[Column]) -> Residuals:
         standardised(coordinates(each.columns[:_PILOTS], 4)[:, :_PILOTS] if axes is None else axes.leading(2))
         for each, axes in zip((x, y), given, strict=True)
     ]
-    basis.add_bumps(np.hstack(pilots), fine=True)
-    trend = basis.smoother(np.hstack(pilots), 2.0)
+    targets = np.hstack(pilots)
+    metric = basis.add_bumps(targets, fine=True)
+    trend = basis.smoother(targets, 2.0)
+    # A fit that uses much of its basis may need more. With few rows, more does not help.
+    if len(z) > 1 and basis.n >= 700 and trend.leverage.sum() > 0.62 * basis.centres:
+        basis.refine(targets, metric)
+        trend = basis.smoother(targets, 2.0)
 
     def detrend(values: Array) -> Array:
         return _unless_rounding(trend.residuals(values), values) / np.sqrt(1 - trend.leverage)[:, None]
