@@ -130,10 +130,12 @@ def test_correlation_misses_it(browser, url):
 def test_drawing_points(page):
     choose(page, "data", "drawn")
     assert "at least 4 points" in text(page, "too-few")
+    page.locator("#scatter").scroll_into_view_if_needed()
+    box = page.locator("#scatter .canvas").bounding_box()
     for step in range(7):
-        page.locator("#scatter .canvas").click(position={"x": 80 + 60 * step, "y": 250 - 35 * step}, delay=5)
-        page.wait_for_function(f"document.querySelector('[data-text=rows]').textContent.startsWith('{step + 1} ')")
+        page.mouse.click(box["x"] + 80 + 60 * step, box["y"] + 250 - 35 * step)
     settle(page)
+    assert text(page, "rows") == "7 points"
     assert (text(page, "too-few"), text(page, "pearson")) == ("", "r = 1.00")
     assert crosses_the_line(page, "linear")
     press(page, "Undo")

@@ -2,7 +2,7 @@
 
 import math
 
-from bokeh.events import Tap
+from bokeh.events import DoubleTap, Tap
 from bokeh.models import CustomJS
 
 from hsic.diagnostics.features import feature_correlations
@@ -22,7 +22,9 @@ class Correlation:
 
     def __init__(self) -> None:
         self.scatter = Scatter("scatter")
-        self.scatter.plot.js_on_event(Tap, CustomJS(code="explorer.send('point', [cb_obj.x, cb_obj.y])"))
+        # Bokeh reports a quick second click as a double tap, wherever it lands.
+        for event in (Tap, DoubleTap):
+            self.scatter.plot.js_on_event(event, CustomJS(code="explorer.send('point', [cb_obj.x, cb_obj.y])"))
         self.plots = [self.scatter.plot]
 
     def show(self, data: Data, controls: Controls, view: View) -> None:
