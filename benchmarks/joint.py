@@ -4,6 +4,7 @@ python benchmarks/joint.py [speed] [rates] [--runs 200]
 """
 
 import argparse
+import warnings
 from functools import partial
 
 import numpy as np
@@ -52,6 +53,7 @@ def peer_seconds(data):
     """The time of 1000 resamples, from that of a few: hyppo repeats the whole statistic for each."""
     from hyppo.d_variate import dHsic
 
+    warnings.filterwarnings("ignore", "The number of replications is low")
     return best_time(lambda: dHsic().test(*data, reps=PEER_RESAMPLES), most=2) * 1001 / (PEER_RESAMPLES + 1)
 
 
