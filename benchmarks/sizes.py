@@ -26,7 +26,7 @@ def worst(n, columns):
         traced = best_time(lambda: hsic.independence_test(x, y, rng=0), most=1)
         peak = max(peak, tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-        seconds = max(seconds, traced if traced > 1 else best_time(lambda: hsic.independence_test(x, y), budget=0.2))
+        seconds = max(seconds, traced if traced > 4 else best_time(lambda: hsic.independence_test(x, y), budget=0.2, most=3))
     return f"{duration(seconds)}, {peak / 1e6:,.0f} MB"
 
 
@@ -50,6 +50,7 @@ def timed_choice(name, n, columns):
 
 
 if __name__ == "__main__":
+    hsic.independence_test(*np.eye(2, 500))  # load the FFT first
     if "choices" not in sys.argv:
         widths = (1, 10, 100)
         cells = ([f"{n:,}", *(worst(n, d) for d in widths)] for n in (100, 1000, 2500, 10**4, 10**5, 10**6))

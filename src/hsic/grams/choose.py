@@ -67,8 +67,8 @@ class Job:
 
     @property
     def width(self) -> int:
-        """How many features an approximation chosen here may have: about 500 MB of them in float32."""
-        return int(np.clip(1.3e8 / self.n, 48, 128 if self.restricted else 320))
+        """How many features an approximation chosen here may have: at most 460 MB of them in float32."""
+        return int(np.clip(1.15e8 / self.n, 48, 128 if self.restricted else 320))
 
     @property
     def max_rank(self) -> int:

@@ -32,7 +32,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
     lines.append(("effect size", f"{result.cka:.3f} (CKA: 0 is unrelated, 1 is the same pattern)"))
     lines.append(("rows used", f"{result.n:,}" + (f" ({result.n_dropped:,} dropped)" if result.n_dropped else "")))
     kernels = (result.kernel_x, result.kernel_y, *result.other_kernels)
-    if not (result.searched or any(isinstance(kernel, Scale) for kernel in kernels)):
+    if not result.searched:
         lines.append(("HSIC", f"{result.statistic:.6g} ({result.estimator})"))
         lines.append(("kernels", "; ".join(map(_kernel, result.names, kernels))))
     elif result.reject:

@@ -26,7 +26,7 @@ def squared_distances(a: Tensor, b: Tensor) -> Tensor:
         squares = (a[:, :1] - b[:, 0]) ** 2
         return squares if a.shape[1] == 1 else squares + (a[:, 1:] - b[:, 1]) ** 2
     norms = xp.vecdot(a, a)[:, None]
-    squares = a @ (-2 * b).T
+    squares = (-2 * a) @ b.T
     squares += norms
     squares += xp.vecdot(b, b)
     # Between points much closer to each other than to the origin, the product above has lost its digits.

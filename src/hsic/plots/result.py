@@ -6,7 +6,6 @@ import numpy as np
 
 from hsic.inference.result import Result
 from hsic.inference.wording import format_pvalue, verdict
-from hsic.kernels.adaptive import Scale
 from hsic.nulls.chi2 import weighted_chi2_sf
 from hsic.plots.style import GREY, INK, RED, axes, label
 from hsic.runtime.arrays import Array
@@ -29,13 +28,12 @@ def plot_result(result: Result, ax: "Axes | None" = None) -> "Axes":
     """The resamples as a histogram, or the limit law of `Spectral`. Failing both, the p-value against the level."""
     ax = axes(ax)
     resampled, observed = result.null_distribution, result.statistic
-    searched = isinstance(result.kernel_x, Scale) or isinstance(result.kernel_y, Scale)
-    measure = "Best score over the scales, in null standard deviations" if searched else "HSIC"
+    measure = "Best score over the scales, in null standard deviations" if result.searched else "HSIC"
     if resampled is not None and np.isfinite(resampled).all() and np.isfinite(observed):
         counts, edges = histogram(resampled, float(np.ptp(np.append(resampled, observed))))
         _draw_null(ax, counts, edges, observed, f"{len(resampled):,} resamples")
         label(ax, x=measure, y="Resamples")
-    elif not searched and (law := _limit_law(result)) is not None:
+    elif not result.searched and (law := _limit_law(result)) is not None:
         _draw_null(ax, *law, observed, "limit law under independence")
         label(ax, x=measure, y="Probability")
     else:
