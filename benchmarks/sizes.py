@@ -5,6 +5,7 @@ Each cell of the first table is the worst of normal, Cauchy and tied data; memor
 
 import sys
 import tracemalloc
+from functools import partial
 
 import numpy as np
 from common import best_time, duration, print_table
@@ -22,11 +23,12 @@ def worst(n, columns):
     seconds, peak = 0.0, 0
     for margin in MARGINS:
         x, y = margin(np.random.default_rng(0), (2, n, columns))
+        test = partial(hsic.independence_test, x, y, rng=0)
         tracemalloc.start()
-        traced = best_time(lambda: hsic.independence_test(x, y, rng=0), most=1)
+        traced = best_time(test, most=1)
         peak = max(peak, tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-        seconds = max(seconds, traced if traced > 4 else best_time(lambda: hsic.independence_test(x, y), budget=0.2, most=3))
+        seconds = max(seconds, traced if traced > 4 else best_time(test, budget=0.2, most=3))
     return f"{duration(seconds)}, {peak / 1e6:,.0f} MB"
 
 
