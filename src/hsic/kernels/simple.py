@@ -58,7 +58,7 @@ class Polynomial(FixedKernel):
 
 @dataclass(frozen=True)
 class Distance(FixedKernel):
-    """Similarity |a| + |b| - |a - b|. HSIC and CKA are then squared distance covariance and correlation."""
+    """Similarity ``|a| + |b| - |a - b|``. HSIC and CKA are then squared distance covariance and correlation."""
 
     def formula(self, a: Array, b: Array) -> Array:
         a, b, norm = as_double(a), as_double(b), namespace(a).linalg.vector_norm
