@@ -7,7 +7,7 @@ demo: .venv/core.stamp
 	$(BIN)/hsic sample checkerboard | $(BIN)/hsic test - -x x -y y
 
 test: .venv/test.stamp
-	$(BIN)/python -m pytest -q -n auto --dist loadfile
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/test.stamp .venv/lint.stamp
 	$(BIN)/ruff check .

@@ -31,7 +31,7 @@ def leaves(*values, dtype=torch.float64):
     return tuple(torch.tensor(each, dtype=dtype, requires_grad=True) for each in values)
 
 
-@pytest.mark.parametrize("kernel", [*KERNELS, hsic.Delta()], ids=str)
+@pytest.mark.parametrize("kernel", [*KERNELS, hsic.Delta()], ids=lambda kernel: type(kernel).__name__)
 @pytest.mark.parametrize("shape", [(30, 1), (600, 2), (12, 40)], ids=str)
 def test_same_numbers_as_numpy(kernel, shape):
     x, y = (each.round(1) for each in arrays(*shape))
@@ -44,7 +44,7 @@ def test_same_numbers_as_numpy(kernel, shape):
 
 
 # 10 rows have an odd number of pairs and 9 an even one, so the median is one distance or the mean of two.
-@pytest.mark.parametrize("kernel", KERNELS, ids=str)
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
 @pytest.mark.parametrize("shape", [(10, 1), (9, 3), (5, 12)], ids=str)
 def test_gradcheck(kernel, shape):
     for measure in MEASURES:
@@ -58,13 +58,13 @@ def test_gradcheck(kernel, shape):
             )
 
 
-@pytest.mark.parametrize("kernel", [hsic.Linear(), hsic.Gaussian()], ids=str)
+@pytest.mark.parametrize("kernel", [hsic.Linear(), hsic.Gaussian()], ids=lambda kernel: type(kernel).__name__)
 def test_gradcheck_across_tiles(kernel):
     inputs = leaves(*arrays(1100, 3))
     assert torch.autograd.gradcheck(lambda x, y: hsic.cka(x, y, kernel), inputs, atol=1e-9, eps=1e-7, fast_mode=True)
 
 
-@pytest.mark.parametrize("kernel", [*KERNELS[:-1], hsic.Delta()], ids=str)
+@pytest.mark.parametrize("kernel", [*KERNELS[:-1], hsic.Delta()], ids=lambda kernel: type(kernel).__name__)
 def test_calling_a_kernel(kernel):
     a, b = arrays(6, 3)
     np.testing.assert_allclose(kernel(*leaves(a, b[:4])).detach(), kernel(a, b[:4]), atol=1e-12)
@@ -82,7 +82,7 @@ def test_precomputed_passes_the_gradient_on():
     assert torch.autograd.gradcheck(value, leaves(x, y), fast_mode=True)
 
 
-@pytest.mark.parametrize("kernel", KERNELS, ids=str)
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
 def test_repeated_rows_and_constants_have_finite_gradients(kernel):
     x, y = arrays(12, 3)
     for pair in ((np.repeat(x[:6], 2, axis=0), y), (np.full((12, 3), 0.5), y)):
