@@ -19,7 +19,7 @@ _MOST_LINES = 10**6
 @Parameter(name="*", group=Group("Reading the file"), negative="", show_default=False)
 @dataclass(frozen=True, kw_only=True)
 class ReadFlags:
-    """How to read the file. Declare it in a command as `reading: ReadFlags | None = None`.
+    """How to read the file.
 
     Parameters
     ----------
@@ -75,10 +75,10 @@ def _lines(text: str) -> range:
     return lines
 
 
-def load(file: str | Path, columns: Sequence[str] | None = None, flags: ReadFlags | None = None) -> "Table":
+def load(file: str | Path, columns: Sequence[str] | None, flags: ReadFlags) -> "Table":
     """Read `file`, or standard input for "-", and say on standard error what was read."""
     from hsic.inputs.files import read_table
 
-    table = read_table(str(file), columns, (flags or ReadFlags()).options())
+    table = read_table(str(file), columns, flags.options())
     print(table.description, *table.notes, sep="\n", file=sys.stderr)
     return table

@@ -11,7 +11,7 @@ from hsic.inputs.variables import NanPolicy, Variable, as_sample
 from hsic.kernels.custom import one_each
 from hsic.kernels.distances import centred, distances
 from hsic.kernels.median import median_distance, spread_rows
-from hsic.runtime.arrays import Array
+from hsic.runtime.arrays import Array, spans
 from hsic.runtime.limits import require_positive
 from hsic.runtime.threads import own_threads
 
@@ -92,8 +92,10 @@ def _distances_of(x: Variable, bandwidth: float | None) -> Distances:
     if not x.constant:
         points, unit = centred(values)
         points = spread_rows(points, EXACT_ROWS) if x.n > EXACT_ROWS else points
-        apart = np.triu(distances(points, points), 1)
-        percentiles = unit * np.percentile(np.sort(apart[apart > 0]), np.arange(101))
+        panels = (np.triu(distances(points[rows], points[rows.start :]), 1) for rows in spans(len(points), 64))
+        apart = np.sort(np.concatenate([panel[panel > 0] for panel in panels]))
+        below, share = np.divmod(np.arange(101) * (len(apart) - 1), 100)
+        percentiles = unit * (apart[below] + (apart.take(below + 1, mode="clip") - apart[below]) * (share / 100))
         percentiles[50] = median_distance(values)
     verdict: Any = None
     if bandwidth is not None:

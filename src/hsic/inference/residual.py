@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hsic.grams.approximations import Approximation
-from hsic.grams.choose import Job, pair_of, side_of
+from hsic.grams.choose import DENSE_TEST_ROWS, Job, pair_of, side_of
 from hsic.grams.factor_pair import FactorPair
 from hsic.grams.factorise import levels_factor
 from hsic.grams.gram import Estimator
@@ -77,8 +77,9 @@ def residual_test(
         residuals = np.zeros(sample.n)
     x, errors = sample["x"], as_variable(residuals, f"the residual of {sample['y'].name}")
     gram_rng, x_rng, probe_rng, *rngs = split(rng, 3 + len(batches := spans(n_resamples, min(2**18 // sample.n, 100))))
-    job = Job(sample.n, test=True)
     with own_threads():
+        # This pair is never shuffled, so it stores no dense matrices. At large n it may approximate, as tests do.
+        job = Job(sample.n, test=sample.n > DENSE_TEST_ROWS)
         pair = pair_of(x, errors, kernel, (approximation, None), estimator, gram_rng, job)
 
     def resample(batch: int) -> Array:
@@ -97,7 +98,7 @@ def residual_test(
             blur = np.median(np.abs(refit(response - residuals + probe) - probe))
             pair.y.priors = pair.y.priors * [_trust(each, blur) for each in pair.y.kernels]
         x_kernel, y_kernel = (as_kernel(each) for each in one_each(kernel, "kernel"))
-        job = replace(job, searching=pair.searching, dense=False)
+        job = Job(sample.n, test=True, searching=pair.searching, dense=False)
         with own_threads():
             x_factor = side_of(x, x_kernel, approximation, x_rng, job).factor
         if x_factor is None:

@@ -33,6 +33,12 @@ def spread_rows(points: Array, count: int) -> Array:
 def _median_on_line(column: Array) -> float:
     """Narrow a bracket by counting pairs in the sorted values, then list the few pairs that are left in it."""
     ordered = np.sort(column)
+    some = ordered if len(ordered) <= 250 else ordered[len(ordered) // 128 :: len(ordered) // 64]
+    gaps = (some[:, None] - some).ravel()
+    gaps = gaps[gaps > 0]
+    if some is ordered:
+        return _mean_at(gaps, np.array([len(gaps) - 1, len(gaps)]) // 2)
+    gaps.sort()
     ends = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, len(ordered))
     values, counts = ordered[ends - 1], np.diff(ends, prepend=0)
 
@@ -45,9 +51,6 @@ def _median_on_line(column: Array) -> float:
     low, high = 0.0, 2 * float(values[-1] - values[0])
     starts, below = np.arange(1, len(values) + 1), 0
     stops = np.full(len(values), len(values))
-    some = ordered[len(ordered) // 128 :: max(1, len(ordered) // 64)]
-    gaps = (some[:, None] - some).ravel()
-    gaps = np.sort(gaps[gaps > 0])
     guesses = [float(gaps[int(share * len(gaps))]) for share in (0.47, 0.51)] if len(gaps) else []
     while (stops - starts).sum() > 4 * len(values) + 4000:
         distance = guesses.pop() if guesses else (low + high) / 2
@@ -73,7 +76,7 @@ def _median_on_line(column: Array) -> float:
 
 
 def _mean_at(values: Array, positions: Array) -> float:
-    return float(np.mean(_order_statistics(values, positions)))
+    return float(_order_statistics(values, positions).sum() / 2)
 
 
 def _order_statistics(values: Array, positions: Array) -> Array:

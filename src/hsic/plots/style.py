@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.colors import Colormap
     from matplotlib.image import AxesImage
 
-BLUE, ORANGE, RED, GREEN = "#0072B2", "#E69F00", "#D55E00", "#009E73"
+BLUE, ORANGE, RED = "#0072B2", "#E69F00", "#D55E00"
 GREY, INK = "#B4BAC2", "#22272E"
 DIVERGING = ("#A85200", ORANGE, "#F7F7F7", "#56B4E9", "#005A8F")
 """From negative through zero to positive."""

@@ -26,7 +26,8 @@ _WORTH_THREADS = 2e-3
 """Seconds of work below which starting threads costs more than it saves."""
 
 _lock = threading.Lock()
-_holders = 0
+_holders: list[int] = []
+"""For each open block, its thread; 0 for the threads of our own pools."""
 _allowed: list[int] = []
 _local = threading.local()
 
@@ -39,28 +40,29 @@ def _blas() -> list[Any]:
 @contextmanager
 def own_threads() -> Iterator[None]:
     """Hold BLAS to one thread until the last block, in any thread, has ended. Also a decorator."""
-    global _holders, _allowed
+    global _allowed
+    holder = 0 if getattr(_local, "busy", False) else threading.get_ident()
     with _lock:
-        if _holders == 0:
+        if not _holders:
             _allowed = [library.num_threads for library in _blas()]
             for library in _blas():
                 library.set_num_threads(1)
-        _holders += 1
+        _holders.append(holder)
     try:
         yield
     finally:
         with _lock:
-            _holders -= 1
-            if _holders == 0:
+            _holders.remove(holder)
+            if not _holders:
                 for library, count in zip(_blas(), _allowed, strict=True):
                     library.set_num_threads(count)
 
 
 def workers() -> int:
-    """How many threads the caller may use; one inside a parallel task."""
+    """How many threads the caller may use: a share if other threads are calling too, and one inside a task."""
     if getattr(_local, "busy", False):
         return 1
-    return min(_allowed, default=os.cpu_count() or 1)
+    return max(min(_allowed, default=os.cpu_count() or 1) // (len(set(_holders) - {0}) or 1), 1)
 
 
 def _enter_worker() -> None:

@@ -63,8 +63,11 @@ class Cells:
                 if all(map(ISO_DATE.fullmatch, filter(None, self.cells))):
                     return column_of(np.array(self.cells, dtype="M8"), self.name, "date")
             elif self.decimal == "." and not self.options.missing:
-                marks = missing_marks(self.options, among_numbers=True)
-                values = np.array([np.nan if cell in marks else float(cell) for cell in self.cells])
+                try:
+                    values = np.fromiter(map(float, self.cells), float, len(self.cells))
+                except ValueError:
+                    marks = missing_marks(self.options, among_numbers=True)
+                    values = np.array([np.nan if cell in marks else float(cell) for cell in self.cells])
                 # Python reads the label 1_2 as twelve.
                 if 0 < np.fmax.reduce(np.abs(values)) < 2**53 and "_" not in "".join(self.cells):
                     return Column(Block(values[:, None], self.name), "number")

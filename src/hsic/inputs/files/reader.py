@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -129,9 +130,10 @@ def _from_rows(
     unnamed = [names[i] for i, cell in enumerate(layout.header) if not cell and not any(r[i].strip() for _, r in body)]
     chosen, more = choose(names, columns, layout.row_names, unnamed)
     categories = find_all(options.category, names)
+    fields = [cells for _, cells in body]
     converted = {
         column: Cells(
-            column, [cells[i] for _, cells in body], lambda row: f"line {body[row][0]}", layout.decimal, options
+            column, list(map(itemgetter(i), fields)), lambda row: f"line {body[row][0]}", layout.decimal, options
         ).convert(as_labels=column in categories)
         for column, i in chosen.items()
     }
