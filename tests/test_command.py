@@ -75,7 +75,7 @@ def test_a_plain_answer_from_parquet_with_missing_values(run, frame, tmp_path):
         ("-x dose -y effect --rank 5", "--rank does not apply"),
         ("-x dose -y effect --null shift --strata site", "cannot respect the groups"),
         ("-x dose -y effect --null spectral --n-resamples 9", "--n-resamples does not apply to Spectral"),
-        ("-x dose -y effect --seed -1", "non-negative"),
+        ("-x dose -y effect --seed -1", "--seed must be 0 or more"),
     ],
 )
 def test_mistakes_get_one_message(run, flags, message):
@@ -112,3 +112,58 @@ def test_long_work_shows_progress_and_stops_on_ctrl_c(tmp_path):
     assert process.wait(30) == 130
     assert b"Traceback" not in shown
     os.close(screen)
+
+
+def test_text_whose_values_all_differ_gets_no_verdict(run, frame, tmp_path):
+    frame.assign(week=[f"{2020 + i // 52}-W{i % 52:02}" for i in range(90)]).to_csv(tmp_path / "w.csv", index=False)
+    status, out, err = run("-x week -y dose", "w.csv")
+    assert (status, out) == (1, "")
+    assert "'week' holds text, such as '2020-W00'" in err
+    assert run("-x week -y dose --category Week", "w.csv")[0] == 0
+
+
+def test_a_folder_can_be_held_whole(run, frame, tmp_path):
+    for site, rows in frame.groupby("site"):
+        (folder := tmp_path / "parts" / f"site={site}").mkdir(parents=True)
+        rows.drop(columns="site").to_csv(folder / "rows.csv", index=False)
+    flags = "-x dose -y effect --given site --json"
+    assert json.loads(run(flags, "parts")[1]) == json.loads(run(flags)[1])
+
+
+def test_a_folder_takes_units_and_late_text(run, frame, tmp_path):
+    long = pd.concat([frame] * 4, ignore_index=True)
+    long = long.assign(price=long.effect.map("${:,.2f}".format), why=[""] * 300 + ["late", "lost"] * 30)
+    (tmp_path / "parts").mkdir()
+    long.to_csv(tmp_path / "parts" / "rows.csv", index=False)
+    flags = "-x price -y why --json"
+    assert json.loads(run(flags, "parts")[1]) == json.loads(run(flags, "parts/rows.csv")[1])
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        ("--null gamma", "such as --kernel gaussian, or use --null spectral."),
+        ("--seed -1", "--seed must be 0 or more, not -1."),
+        ("--kernel distance --approximation random-features", "--approximation random-features needs"),
+    ],
+)
+def test_advice_names_flags(run, flags, advice):
+    assert advice in run(f"-x dose -y effect {flags}")[2]
+
+
+def test_a_picture_that_cannot_be_written_is_refused_before_the_work(frame, tmp_path, capsys):
+    assert main(["scan", str(tmp_path / "absent.csv"), "-x", "a", "-y", "b", "--plot", str(tmp_path / "out")]) == 1
+    assert "must end in .png" in capsys.readouterr().err
+
+
+def test_a_screen_writes_nothing_into_the_folder_that_it_reads(frame, tmp_path, capsys):
+    frame.to_csv(path := tmp_path / "a.csv", index=False)
+    before = path.read_bytes()
+    assert main(["screen", str(tmp_path), "--output", str(path)]) == 1
+    assert ("in the folder being read" in capsys.readouterr().err, path.read_bytes()) == (True, before)
+
+
+def test_an_excluded_column_may_be_untidy(frame, tmp_path, capsys):
+    frame.assign(remark=[*range(89), "lost"]).to_csv(path := tmp_path / "a.csv", index=False)
+    assert main(["screen", str(path), "--exclude", "remark", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["columns"] == list(frame)

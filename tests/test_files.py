@@ -67,6 +67,9 @@ UNTIDY = {
     "write.csv": "\n".join(f'"{i or ""}",{line}' for i, line in enumerate(LINES)),
     "write.table": "\n".join(f'"{i}",{line}' if i else line for i, line in enumerate(LINES)),
     "totals": CLEAN + "Total,,88\n",
+    "totals, a mean and a source": CLEAN + "Total,,88\nAverage,,22\n\nSource: a survey\n",
+    "totals first": CLEAN.replace("mass\n", "mass\nTotal,,88\n"),
+    "subtotals": CLEAN.replace("0.75", "North Total,,40\n0.75") + "South Total,,48\nGrand Total,,88\n",
     "units": CLEAN.replace("5,", "5 cm,"),
     "minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
 }
@@ -103,6 +106,7 @@ def test_a_table_says_what_was_read_and_feeds_a_test():
         ("a,b\nx;y,1\nz;y,2\n", {"a": ["x;y", "z;y"], "b": [1, 2]}),
         ("a;b\nx, y;1\nz, y;2\n", {"a": ["x, y", "z, y"], "b": [1, 2]}),
         ("city\nNew York\nSan Jose\n", {"city": ["New York", "San Jose"]}),
+        ("a,b,,\n1,2,3,4.5\n5,6,7,8\n", {"a": [1, 5], "b": [2, 6], "column3": [3, 7], "column4": [4.5, 8]}),
         (",b\nu,1\nu,2\n", {"column1": ["u", "u"], "b": [1, 2]}),
     ],
 )
@@ -131,6 +135,17 @@ def test_layouts(text, expected):
         (["1/31/2024", "2/1/2024"], [0, 86400]),
         (["31 Jan 2024", "1 Feb 2024"], [0, 86400]),
         (["9:30", "10:00"], [0, 1800]),
+        (["1/31/2024, 12:00 AM", "1/31/2024, 12:30 PM"], [0, 45_000]),
+        (["59:30", "1:00:10", "37:00:00"], [0, 40, 129_630]),
+        (["0 days 23:00:00", "1 days 01:00:00"], [0, 7200]),
+        (["Dec-99", "Jan-00"], [0, 31 * 86400]),
+        (["Jan-01", "Jan-31"], ["Jan-01", "Jan-31"]),
+        (["2023Q4", "Q1 2024"], [0, 92 * 86400]),
+        (["31.12.68", "01.01.69", "31.12.68"], [0, 86400, 0]),
+        (["USD 12.5", "USD 1,200.25"], [12.5, 1200.25]),
+        (["2\u202f023,35\xa0€", "7,5\xa0€"], [2023.35, 7.5]),
+        ([" $(2.50)", " $-  ", "$4.25"], [-2.5, 0, 4.25]),
+        (["1 month", "20 months"], [1, 20]),
     ],
 )
 def test_cells(cells, expected):
@@ -141,6 +156,8 @@ def test_cells(cells, expected):
     ("cells", "message", "options", "expected"),
     [
         (["1,234", "2,500"], "line 2.*'1,234'.*--decimal", {"decimal": ","}, [1.234, 2.5]),
+        (["2.023", "993"], "line 2.*'2.023'.*--decimal", {"decimal": ","}, [2023, 993]),
+        (["15.03.50", "15.03.10"], "line 2.*century", {"category": ["v"]}, ["15.03.50", "15.03.10"]),
         (["01/02/2024", "02/02/2024"], "line 2.*--date-order", {"date_order": "mdy"}, [0, 31 * 86400]),
         ([1, "lost", 3], "line 3, column 'v': 'lost'.*--missing", {"missing": ["lost"]}, [1, None, 3]),
         ([1, 2, "X"], "line 4.*--category", {"category": ["v"]}, ["1", "2", "X"]),
@@ -153,6 +170,28 @@ def test_a_refusal_names_the_option_that_settles_it(cells, message, options, exp
     with pytest.raises(ValueError, match=message):
         column(*cells)
     assert column(*cells, **options) == expected
+
+
+def test_a_label_among_the_data_is_no_total():
+    assert read("rating,a\ngood,1\naverage,2\npoor,3\n").n == read("rating,a\nall,1\nsome,2\nnone,3\n").n == 3
+
+
+def test_a_row_of_sums_needs_no_label():
+    rows = "".join(f"{i},{i * i % 7 + 1}\n" for i in range(1, 21))
+    table = read(f"a,b\n{rows}210,62\n")
+    assert (table.n, table.notes) == (20, ("Left out line 22, which adds up the others.",))
+    assert read(f"a,b\n{rows}210,70\n").n == read(f"a,b\n{rows}300,90\n").n == 21
+
+
+@pytest.mark.parametrize("ending", ["Total,1,2\nSource: a survey,,\n", ",900000,2100000\n"])
+def test_long_files_lose_their_totals_too(ending):
+    table = read("name,a,b\n" + "north,1,3\nsouth,5,11\n" * 150_000 + ending)
+    assert (table.n, table["b"].values.max()) == (300_000, 11)
+
+
+def test_an_option_for_another_kind_of_file_is_refused():
+    with pytest.raises(ValueError, match="--sheet does not apply to a text file"):
+        read(CLEAN, sheet=2)
 
 
 def test_marks_can_be_added_and_removed():
@@ -186,6 +225,7 @@ def test_bad_files_are_refused_by_name(data, message):
 def test_only_the_chosen_columns_are_checked():
     text = CLEAN.replace("41", "about 41")
     assert contents(read(text, ["size"])) == {"size": EXPECTED["size"]}
+    assert list(read(text, exclude=["Mass"])) == ["size", "colour"]
     with pytest.raises(ValueError, match=r"no column 'color'. Did you mean 'colour'"):
         read(text, ["color"])
 
@@ -241,6 +281,16 @@ def test_workbooks():
     assert contents(read(workbook(data=[["v"], ["2,5"], [1.234]]))) == {"v": [2.5, 1.234]}
 
 
+def test_a_merged_cell_fills_its_rows():
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [["site", "v"], ["north", 1], [None, 2], [None, 3], ["south", 4], [None, 5]]:
+        book.active.append(row)
+    for cells in ("A2:A3", "A5:A6"):
+        book.active.merge_cells(cells)
+    book.save(file := io.BytesIO())
+    assert contents(read(file.getvalue()))["site"] == ["north", "north", None, "south", "south"]
+
+
 def test_reading_needs_no_data_frame_library(tmp_path):
     (path := tmp_path / "a.csv").write_text("a,b,c\n" + "1.5,x,2024-01-01\nNA,,\n" * 10**5)
     code = f"""
@@ -260,8 +310,8 @@ def test_the_flags_reach_the_reader(tmp_path, capsys):
     app = App(result_action="return_value")
 
     @app.default
-    def command(file: str, *, reading: ReadFlags | None = None):
-        return load(file, None, reading)
+    def command(file: str, *, reading: ReadFlags = ReadFlags()):
+        return load(file, None, reading.options())
 
     (path := tmp_path / "a.txt").write_text("a\tb\nmm\tkg\n\n1,250\t-999\n2,500\t-\n")
     table = app(

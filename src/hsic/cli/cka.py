@@ -2,20 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import hsic
-from hsic.cli.options import KernelFlags, Switch
+from hsic.cli.options import KernelFlags, Names, Switch
 from hsic.cli.terminal import show
-from hsic.cli.writing import check_destination, replacing
+from hsic.cli.writing import check_picture, write_picture
 from hsic.inputs.activations import read_activations
 from hsic.runtime.arrays import Array
-from hsic.runtime.extras import require_extra
 from hsic.similarity.layers import select
-
-Names: TypeAlias = Annotated[tuple[str, ...], Parameter(negative="", show_default=False)]
 
 
 def cka(
@@ -62,8 +59,7 @@ def cka(
     """
     kernel = measuring.kernels(default="linear")
     if plot is not None:
-        check_destination(plot, (".png", ".svg", ".pdf"))
-        require_extra("matplotlib", "plot").use("agg")
+        check_picture(plot)
     b = b or (a if layers_b else None)
     grid = hsic.cka_matrix(
         _layers(a, layers_a, stacked),
@@ -75,10 +71,9 @@ def cka(
         nan_policy="omit",
         rng=seed,
     )
-    show(grid, as_json=json)
     if plot is not None:
-        with replacing(plot) as draft:
-            grid.plot(names=(a.name, (b or a).name)).figure.savefig(draft, dpi=150)  # type: ignore[union-attr]
+        write_picture(grid.plot(names=(a.name, (b or a).name)), plot)
+    show(grid, as_json=json)
 
 
 def _layers(path: Path, patterns: tuple[str, ...], stacked: bool) -> dict[str, Array]:

@@ -40,6 +40,6 @@ def explore(
             webbrowser.open(url)
 
     options = reading.options()
-    source = None if file is None else Source(load(file, None, reading), file, options)
+    source = None if file is None else Source(load(file, None, options), file, options)
     with suppress(KeyboardInterrupt), reporting(None):
         serve(source, options if file is None else ReadFlags().options(), port, ready)

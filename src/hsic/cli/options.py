@@ -12,6 +12,7 @@ KernelName: TypeAlias = Literal[
     "adaptive", "gaussian", "laplace", "matern", "linear", "polynomial", "distance", "delta"
 ]
 Columns: TypeAlias = Annotated[list[str], Parameter(negative="", show_default=False)]
+Names: TypeAlias = Annotated[tuple[str, ...], Parameter(negative="", show_default=False)]
 Switch: TypeAlias = Annotated[bool, Parameter(negative="", show_default=False)]
 
 _APPROXIMATIONS = {
@@ -28,7 +29,9 @@ def _build(kinds: list[Any], settings: list[dict[str, Any]]) -> list[Any]:
     given = [{name: value for name, value in each.items() if value is not None} for each in settings]
     for name in set().union(*given):
         if not any(name in each and name in names for each, names in zip(given, taken, strict=True)):
-            chosen = " or ".join(dict.fromkeys(kind.__name__ if kind else "the default" for kind in kinds))
+            chosen = " or ".join(
+                dict.fromkeys(kind.__name__ if kind else "the automatic approximation" for kind in kinds)
+            )
             raise ValueError(f"--{name.replace('_', '-')} does not apply to {chosen}.")
     return [
         kind and kind(**{name: value for name, value in each.items() if name in names})

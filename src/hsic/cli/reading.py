@@ -5,12 +5,11 @@ import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-if TYPE_CHECKING:
-    from hsic.inputs.files import ReadOptions, Table
+from hsic.inputs.files import ReadOptions, Table, read_table
 
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 _MOST_LINES = 10**6
@@ -56,9 +55,7 @@ class ReadFlags:
     date_order: Literal["dmy", "mdy"] | None = None
     encoding: str | None = None
 
-    def options(self) -> "ReadOptions":
-        from hsic.inputs.files import ReadOptions
-
+    def options(self) -> ReadOptions:
         lines = [line for text in self.skip_lines for part in text.split(",") for line in _lines(part)]
         delimiter = _DELIMITERS.get(self.delimiter or "", self.delimiter)
         settings: dict[str, Any] = asdict(self) | {"delimiter": delimiter, "skip_lines": lines}
@@ -75,10 +72,13 @@ def _lines(text: str) -> range:
     return lines
 
 
-def load(file: str | Path, columns: Sequence[str] | None, flags: ReadFlags) -> "Table":
-    """Read `file`, or standard input for "-", and say on standard error what was read."""
-    from hsic.inputs.files import read_table
+def load(file: str, columns: Sequence[str] | None, options: ReadOptions) -> Table:
+    """Read a file, a folder, or standard input for "-", and say on standard error what was read."""
+    if (path := Path(file).expanduser()).is_dir():
+        from hsic.inputs.partitions.files import FileSource
 
-    table = read_table(str(file), columns, flags.options())
+        table = FileSource(path, columns, options).whole()
+    else:
+        table = read_table(file, columns, options)
     print(table.description, *table.notes, sep="\n", file=sys.stderr)
     return table

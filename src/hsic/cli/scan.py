@@ -9,7 +9,7 @@ import hsic
 from hsic.cli.options import ApproximationFlags, Columns, NullFlags, Switch
 from hsic.cli.reading import ReadFlags, load
 from hsic.cli.terminal import show
-from hsic.runtime.extras import require_extra
+from hsic.cli.writing import check_picture, write_picture
 
 
 def _numbers(flag: str, text: str | None) -> list[float] | None:
@@ -43,7 +43,7 @@ def scan(
     Parameters
     ----------
     file
-        A CSV, TSV, xlsx or Parquet file, or - for standard input.
+        A CSV, TSV, xlsx or Parquet file, a folder of CSV or Parquet files, or - for standard input.
     x
         A column of numbers. Repeat the flag for a variable of several columns.
     y
@@ -72,8 +72,8 @@ def scan(
     bandwidths = _numbers("--bandwidths-x", bandwidths_x), _numbers("--bandwidths-y", bandwidths_y)
     steps, approximations = _numbers("--multiples", multiples), computing.approximations()
     if plot is not None:
-        require_extra("matplotlib", "plot").use("agg")
-    table = load(file, [*x, *y, *calibrating.columns], reading)
+        check_picture(plot)
+    table = load(file, [*x, *y, *calibrating.columns], reading.options())
     result = hsic.bandwidth_scan(
         table.select(x),
         table.select(y),
@@ -87,6 +87,6 @@ def scan(
         nan_policy="omit",
         rng=seed,
     )
-    show(result, as_json=json)
     if plot is not None:
-        result.plot().figure.savefig(plot, dpi=150)  # type: ignore[union-attr]
+        write_picture(result.plot(), plot)
+    show(result, as_json=json)

@@ -1,6 +1,7 @@
 """`hsic screen`."""
 
 import sys
+from dataclasses import replace
 from json import dumps
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import hsic
-from hsic.cli.options import NullFlags, Switch
+from hsic.cli.options import Names, NullFlags, Switch
 from hsic.cli.reading import ReadFlags
 from hsic.cli.streaming import opened
 from hsic.cli.terminal import show
@@ -18,8 +19,6 @@ from hsic.inference.screening.wording import describe
 from hsic.inputs.files.table import find_all
 from hsic.plots.report import report as report_page
 from hsic.runtime.limits import require_count
-
-Names = Annotated[tuple[str, ...], Parameter(negative="", show_default=False)]
 
 
 def screen(
@@ -33,7 +32,7 @@ def screen(
     correction: Correction = "bh",
     alpha: float = 0.05,
     top: int | None = None,
-    output: Path | None = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
     report: Path | None = None,
     seed: int = 0,
     json: Switch = False,
@@ -52,7 +51,7 @@ def screen(
     column
         Read only this column. Repeat for more.
     exclude
-        Leave this column out of the tests. Repeat for more.
+        Do not read this column. Repeat for more.
     keep
         Test this column even if it looks like an identifier. Repeat for more.
     correction
@@ -77,12 +76,18 @@ def screen(
     for path, suffixes in ((output, TABLE_FORMATS), (report, (".html", ".htm"))):
         if path is not None:
             check_destination(path, suffixes)
-            if path.exists() and Path(file).exists() and path.samefile(file):
+            source = Path(file).expanduser()
+            if source.exists() and path.exists() and path.samefile(source):
                 raise ValueError(f"Cannot write {path}: it is the file being read.")
+            if source.is_dir() and source.resolve() in path.resolve().parents:
+                raise ValueError(f"Cannot write {path}: it is in the folder being read, where it would count as data.")
     targets = [] if target is None else [target]
     wanted = [*column, *targets, *calibrating.columns] if column else None
-    with opened(file, wanted, reading, scheduler) as table:
-        left_out = find_all([*exclude, *calibrating.columns], table)
+    if target in exclude:
+        raise ValueError(f"{target!r} is both the --target and excluded.")
+    options = replace(reading.options(), exclude=tuple(name for name in exclude if name not in calibrating.columns))
+    with opened(file, wanted, options, scheduler) as table:
+        left_out = find_all(calibrating.columns, table)
         result = hsic.screen(
             table.select([name for name in table if name not in left_out]),
             target,

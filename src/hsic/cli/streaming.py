@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hsic.cli.reading import ReadFlags, load
+from hsic.cli.reading import load
+from hsic.inputs.files import ReadOptions, Table
 from hsic.runtime.extras import require_extra
 
 if TYPE_CHECKING:
-    from hsic.inputs.files import Table
     from hsic.inputs.partitions.files import FileSource
 
 _CONNECT_SECONDS = 10
@@ -19,12 +19,12 @@ _SMALL_BYTES = 2**21
 
 @contextmanager
 def opened(
-    file: str, columns: Sequence[str] | None, flags: ReadFlags, scheduler: str | None = None
+    file: str, columns: Sequence[str] | None, options: ReadOptions, scheduler: str | None = None
 ) -> Iterator["Table | FileSource"]:
     """The table in memory, or a source of its parts if it is a folder, is large, or is to be read by a cluster."""
     path = Path(file).expanduser()
     if scheduler is None and (file == "-" or not _is_large(path, columns)):
-        yield load(file, columns, flags)
+        yield load(file, columns, options)
         return
     if file == "-":
         raise ValueError("A cluster cannot read standard input. Name a file or folder that its workers can see.")
@@ -32,7 +32,7 @@ def opened(
 
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(_connect(scheduler))
-        source = FileSource(path, columns, flags.options(), client)
+        source = FileSource(path, columns, options, client)
         print(source.description, *source.notes, sep="\n", file=sys.stderr)
         yield source
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from hsic.cli.advice import in_flags
 from hsic.runtime.progress import reporting
 
 _PATIENCE = 0.7
@@ -57,4 +58,4 @@ def show(result: Any, *, as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.to_dict(), allow_nan=False))
     else:
-        print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", str(result)))
+        print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", in_flags(str(result))))

@@ -1,6 +1,6 @@
 """`hsic test`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Annotated
@@ -12,6 +12,8 @@ from hsic.cli.options import ApproximationFlags, Columns, KernelFlags, NullFlags
 from hsic.cli.reading import ReadFlags, load
 from hsic.cli.streaming import opened
 from hsic.cli.terminal import show
+from hsic.inference.screening.columns import is_identifier
+from hsic.inputs.files.table import name_key
 
 
 def test(
@@ -63,8 +65,11 @@ def test(
     run, count = (hsic.conditional_test, 2) if given else (run, len(groups))
     kernel, approximation = measuring.kernels(count), computing.approximations(count)
     columns = [*(name for group in groups for name in group), *calibrating.columns]
-    source = nullcontext(load(file, columns, reading)) if given or joint else opened(file, columns, reading, scheduler)
+    options = reading.options()
+    source = nullcontext(load(file, columns, options)) if given or joint else opened(file, columns, options, scheduler)
     with source as table:
+        if isinstance(table, hsic.Table):
+            _refuse_identifiers(table.select(name for group in groups for name in group), options.category)
         null = calibrating.chosen(table) or hsic.Permutation()
         result = run(
             *map(table.select, groups),
@@ -77,3 +82,15 @@ def test(
             rng=seed,
         )
     show(result, as_json=json)
+
+
+def _refuse_identifiers(table: hsic.Table, declared: Sequence[str]) -> None:
+    """Numbers or dates in a spelling that the reader does not know would otherwise show no dependence at all."""
+    for name in table:
+        labels, rows = table.labels(name) or (), int((table[name].values >= 0).sum())
+        if len(labels) > 12 and is_identifier(len(labels), rows) and name_key(name) not in map(name_key, declared):
+            raise ValueError(
+                f"Column {name!r} holds text, such as {labels[0][:60]!r}, and {len(labels):,} of its {rows:,} values "
+                "differ, so hardly any dependence can show. If they are numbers or dates, write them as 1234.5 or "
+                f"2024-01-31. If they are labels, pass --category {name!r}."
+            )

@@ -1,4 +1,4 @@
-"""Writing tables and pages. A write that fails leaves an existing file as it was."""
+"""Writing tables, pictures and pages. A write that fails leaves an existing file as it was."""
 
 import os
 import shutil
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from hsic.runtime.arrays import Array
+from hsic.runtime.extras import require_extra
 
 TABLE_FORMATS = {".csv": "FORMAT csv", ".tsv": "FORMAT csv, DELIMITER '\t'", ".parquet": "FORMAT parquet"}
 
@@ -44,6 +45,16 @@ def replacing(path: str | Path) -> Iterator[Path]:
             draft.replace(target)
     except OSError as error:
         raise ValueError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def check_picture(path: Path) -> None:
+    check_destination(path, (".png", ".svg", ".pdf"))
+    require_extra("matplotlib", "plot").use("agg")
+
+
+def write_picture(axes: Any, path: Path) -> None:
+    with replacing(path) as draft:
+        axes.figure.savefig(draft, dpi=150)
 
 
 def write_table(columns: Mapping[str, Array | Sequence[Any]], path: str | Path | None) -> None:

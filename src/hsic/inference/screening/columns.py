@@ -81,13 +81,17 @@ def present(block: Block) -> Array:
     return block.values[:, 0] >= 0 if block.categorical else np.isfinite(block.values[:, 0])
 
 
+def is_identifier(labels: int, rows: int) -> bool:
+    return labels > 0.95 * rows
+
+
 def reason_to_set_aside(name: str, rows: int, distinct: int, categorical: bool, whole: bool = False) -> str | None:
     """Why a column with so many known values, and distinct ones, is not tested. `whole` means whole numbers."""
     if rows < MIN_ROWS:
         return "empty" if rows == 0 else "too few values"
     if distinct == 1:
         return "constant"
-    if distinct > 0.95 * rows if categorical else whole and distinct == rows and _KEY_NAME.search(name):
+    if is_identifier(distinct, rows) if categorical else whole and distinct == rows and _KEY_NAME.search(name):
         return "identifier"
     return None
 

@@ -12,12 +12,17 @@ from typing import Any
 import numpy as np
 
 from hsic.inputs.columns import Block, blocks_of
+from hsic.inputs.files.dates import ISO_DATE, as_date, date_formats, in_one_run, with_hours
 from hsic.inputs.files.options import ReadOptions
-from hsic.inputs.files.spelling import ISO_DATE, Stored, as_date, as_number, date_formats, is_number, missing_marks
+from hsic.inputs.files.spelling import Stored, as_number, is_number, missing_marks
 from hsic.inputs.files.table import Column, Kind, listed
 
+_SIGNS = "$€£¥₹₩₽₺₪₫฿₱₴₦"
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR|SGD|HKD|KRW|Rs[.]?|kr[.]?"
 _WITH_UNIT = re.compile(
-    r"([-+]?)([$€£¥]?) ?([-+]?[.,]?\d(?:[\d.,' ]*\d)?)\s?([%$€£°]?[^\W\d_]{0,5}(?:/[^\W\d_]{1,3})?)"
+    rf"(?P<sign>[-+(]?)(?P<before>[A-Z]{{0,2}}[{_SIGNS}]|{_CODES}|) *(?P<inner>[-+(]?)"
+    rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?|-)\)? ?"
+    rf"(?P<after>[%°{_SIGNS}]?(?:(?<= )[^\W\d_]{{1,12}}|[^\W\d_]{{0,5}})[²³]?(?:/[^\W\d_]{{1,3}})?)\)?"
 )
 _NEARLY_A_NUMBER = re.compile(r"[^\w#]{0,3}\d[\d.,' ]*\D{0,14}")
 _FEW_LEVELS = 12
@@ -96,22 +101,33 @@ class Cells:
         return self._column({cell: value for cell, value in readings[0].items() if value not in marks}, "number")
 
     def _with_unit(self) -> Column | None:
-        """Numbers that all carry the same unit."""
-        parts = _read_all(self._texts, lambda text, _: _WITH_UNIT.fullmatch(text), "")
-        if not parts or len(units := {match[2] + match[4] for match in parts.values()}) > 1:
+        """Numbers that all carry the same unit, or are written as in accounts: (5) for -5, and $ - for 0."""
+        parts = _read_all(self._texts, lambda text, _: _WITH_UNIT.fullmatch(" ".join(text.split())), "")
+        units = {match["before"] + match["after"] for match in (parts or {}).values()}
+        unit = max(units, key=len, default="")
+        brackets = [match[0].count("(") for match in (parts or {}).values()]
+        singular = unit.removesuffix("s") if len(unit) > 3 else unit
+        if not parts or not units <= {unit, singular} or all(brackets) or not (unit or any(brackets)):
             return None
-        column = self._numbers({cell: match[1] + match[3] for cell, match in parts.items()})
-        return column and replace(column, notes=(f"Read column {self.name!r} as numbers in {units.pop()!r}.",))
+        signed = {cell: (m["sign"] + m["inner"], m["digits"].replace("-", "0")) for cell, m in parts.items()}
+        column = self._numbers({cell: sign.replace("(", "-") + digits for cell, (sign, digits) in signed.items()})
+        how = f" in {unit!r}" * bool(unit) + ", negative where in brackets" * any(brackets)
+        return column and replace(column, notes=(f"Read column {self.name!r} as numbers{how}.",))
 
     def _dates(self) -> Column | None:
-        texts = list(self._texts.values())
-        forms = {form for text in texts[:3] for form in date_formats(text, self.options.date_order)}
-        readings = [reading for form in sorted(forms) if (reading := _read_all(self._texts, as_date, form))]
+        forms = date_formats(list(self._texts.values()), self.options.date_order)
+        texts = with_hours(self._texts) if "elapsed" in forms else self._texts
+        readings = {form: reading for form in forms if (reading := _read_all(texts, as_date, form))}
         if readings:
-            self._refuse_ambiguous(readings, "has the day or the month first", "--date-order dmy or --date-order mdy")
-            return self._column(readings[0], "date")
+            question, flags = "has the day or the month first", "--date-order dmy or --date-order mdy"
+            self._refuse_ambiguous(list(readings.values()), question, flags)
+            form, dates = readings.popitem()
+            if (moved := in_one_run(dates) if "%y" in form else dates) is None:
+                raise self._error(next(iter(dates)), "does not show its century. Write the years in full.")
+            note = f"Read the two-digit years in column {self.name!r} as starting in {str(min(moved.values()))[:4]}."
+            return replace(self._column(moved, "date"), notes=(note,) * (moved is not dates))
         if forms:
-            failures = ([c for c, text in self._texts.items() if as_date(text, form) is None] for form in sorted(forms))
+            failures = ([c for c, text in texts.items() if as_date(text, form) is None] for form in forms)
             self._refuse_strays(min(failures, key=len), "dates")
         return None
 

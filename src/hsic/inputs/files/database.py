@@ -26,6 +26,8 @@ def connect() -> Iterator["DuckDBPyConnection"]:
             connection.execute("SET enable_progress_bar = false")
             yield connection
     except (duckdb.Error, RuntimeError) as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
         # Damaged text in a Parquet file fails on its way into Python.
         if not isinstance(error, duckdb.Error) and "conversion error" not in str(error):
             raise

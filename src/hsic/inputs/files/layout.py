@@ -1,6 +1,5 @@
 """Where the table is among the rows of a text file or a sheet."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,9 +13,8 @@ Row: TypeAlias = tuple[int, list[str]]
 """A line number and the cells on that line."""
 
 HEAD_ROWS = 200
-_HEAD_COLUMNS = 40
+HEAD_COLUMNS = 40
 _YEARS = frozenset(range(1900, 2101))
-_TOTAL = re.compile(r"(grand )?totals?|totale?|sum|summe|gesamt|mean|average|合计|合計", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def find_layout(head: Sequence[Row], options: ReadOptions, delimiter: str | None
     marks = missing_marks(options, among_numbers=True)
     later = [cells for _, cells in rows[len(rows) // 2 :]]
     width = sorted(map(len, later))[len(later) // 2]
-    columns = [[cells[i] for cells in later if i < len(cells)] for i in range(min(width, _HEAD_COLUMNS))]
+    columns = [[cells[i] for cells in later if i < len(cells)] for i in range(min(width, HEAD_COLUMNS))]
     used = [i for i, cells in enumerate(columns) if 20 * sum(map(bool, cells)) > len(cells)]
     numeric = [
         i for i in used if 2 * sum(map(is_value, columns[i][-15:])) > sum(c not in marks for c in columns[i][-15:])
@@ -64,7 +62,7 @@ def find_layout(head: Sequence[Row], options: ReadOptions, delimiter: str | None
     if named and len(header) == width - 1 and any(cells[-1] for cells in body) and _distinct(body):
         header = ["", *header]
     row_names = named and len(header) > 1 and not header[0] and any(cells[0] for cells in body) and _distinct(body)
-    decimal = options.decimal or decimal_mark((c for cells in body for c in cells[:_HEAD_COLUMNS]), delimiter)
+    decimal = options.decimal or decimal_mark([cells[:HEAD_COLUMNS] for cells in body], delimiter)
 
     facts = [f"decimal mark {decimal!r}"] if decimal and delimiter else []
     if start:
@@ -87,7 +85,7 @@ def _first_table_row(
     """Titles, export details and group names are narrower than the table, or stand apart from it."""
 
     def values(index: int) -> int:
-        return sum(is_value(cell) for i, cell in enumerate(rows[index][1][:_HEAD_COLUMNS]) if i in numeric)
+        return sum(is_value(cell) for i, cell in enumerate(rows[index][1][:HEAD_COLUMNS]) if i in numeric)
 
     def gaps(index: int) -> int:
         cells = rows[index][1]
@@ -111,6 +109,10 @@ def _first_table_row(
             below_details = len(used) <= 3 and line > rows[index - 1][0] + 1 and cells != rows[start][1]
             if below_groups or (below_details and sum(values(i) == len(numeric) for i in range(index)) < 3):
                 return index
+    # Names with gaps, right above the first row of data, are the header.
+    line, cells = rows[start - 1]
+    if start and values(start) and not values(start - 1) and line + 1 == rows[start][0] and len(cells) == width:
+        return start - (sum(map(bool, cells)) > 1)
     return start
 
 
@@ -158,13 +160,6 @@ def data_rows(rows: Iterable[Row], layout: Layout) -> list[Row]:
         if cells[-1].strip() == layout.header[-1] and least > 1 and [c.strip() for c in cells] == layout.header:
             raise ValueError(f"line {line} repeats the column names. Pass --skip-lines {line} to read on past it.")
     return body
-
-
-def total_label(last: Sequence[str], others: Iterable[Row]) -> str | None:
-    """The word that makes `last` a row of totals, if there is one."""
-    label = next(cell for cell in last if cell.strip())
-    is_total = _TOTAL.fullmatch(label.strip(" :")) and all(label not in cells for _, cells in others)
-    return label.strip() if is_total else None
 
 
 def shown(cells: Sequence[str]) -> str:

@@ -13,7 +13,7 @@ class ReadOptions:
 
     `header` is the line with the column names, or 0 if there is none. `skip_lines` are left out. `sheet` is a name, or
     a number from 1. `missing` adds marks for missing values and `not_missing` removes them. The columns in `category`
-    hold labels, whatever they look like.
+    hold labels, whatever they look like, and those in `exclude` are not read.
     """
 
     delimiter: str | None = None
@@ -24,11 +24,12 @@ class ReadOptions:
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
     date_order: Literal["dmy", "mdy"] | None = None
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("missing", "not_missing", "category"):
+        for name in ("missing", "not_missing", "category", "exclude"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(map(str, value)))
         object.__setattr__(self, "skip_lines", tuple(self.skip_lines))

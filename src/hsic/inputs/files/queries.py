@@ -1,6 +1,7 @@
 """SQL that reads a large text or Parquet file, without loading it."""
 
 import codecs
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -9,16 +10,19 @@ from typing import TYPE_CHECKING
 
 from hsic.inputs.files.cells import Cells
 from hsic.inputs.files.database import file_literal, literal
-from hsic.inputs.files.layout import HEAD_ROWS, data_rows, find_layout, total_label
+from hsic.inputs.files.dates import ISO_DATE
+from hsic.inputs.files.layout import HEAD_ROWS, data_rows, find_layout
 from hsic.inputs.files.options import ReadOptions
-from hsic.inputs.files.spelling import ISO_DATE, missing_marks
+from hsic.inputs.files.spelling import missing_marks
 from hsic.inputs.files.table import Kind, choose, distinct_names, find_all, listed
 from hsic.inputs.files.text import decode, find_delimiter, text_rows
+from hsic.inputs.files.totals import likely_total
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _HEAD_BYTES = 2**19
+_PLAIN = {mark: re.compile(rf"\s*[-+]?[0-9{mark}]+([eE][-+]?[0-9]+)?\s*") for mark in (".", ",", "")}
 _ENCODINGS = {"utf-8": "utf-8", "ascii": "utf-8", "utf-16": "utf-16", "cp1252": "latin-1", "iso8859-1": "latin-1"}
 
 
@@ -63,7 +67,7 @@ def text_query(
         raise ValueError("a file that is read in parts must be UTF-8, UTF-16 or Windows-1252.")
     body, names = data_rows(head, layout), layout.names
     unnamed = [names[i] for i, name in enumerate(layout.header) if not name and not any(r[i].strip() for _, r in body)]
-    chosen, notes = choose(names, columns, layout.row_names, unnamed)
+    chosen, notes = choose(names, columns, options.exclude, layout.row_names, unnamed)
     categories = find_all(options.category, names)
 
     kinds, fields = {}, []
@@ -75,9 +79,11 @@ def text_query(
     keep = f"coalesce({', '.join(every)}) IS NOT NULL"
     if titles := [f"f{i} = {literal(cell)}" for i, cell in enumerate(layout.header) if cell][:3]:
         keep += f" AND CASE WHEN {' AND '.join(titles)} THEN error('a line repeats the column names.') ELSE true END"
-    ending = list(text_rows(tail, delimiter, ReadOptions(), whole=False))
-    if ending and (label := total_label(ending[-1][1], [*body[:-1], *ending[:-1]])):
-        raise ValueError(f"the last line is labelled {label!r}. Remove it from a file that is read in parts.")
+    # The end of the file may begin within its first rows.
+    seen = {tuple(cells) for _, cells in head}
+    ending = [row for row in text_rows(tail, delimiter, ReadOptions(), whole=False) if tuple(row[1]) not in seen]
+    if total := likely_total(body + ending[-HEAD_ROWS:], layout.decimal):
+        raise ValueError(f"{total}. Remove it from a file that is read in parts.")
     # DuckDB counts a row with line breaks in its quotes as one line.
     breaks = sum(cell.count("\n") for line, cells in head if line < layout.first_line for cell in cells)
     source = (
@@ -91,19 +97,24 @@ def text_query(
 
 
 def _typed(field: str, kind: Kind, sample: Cells) -> str:
-    """SQL for the plain spellings of numbers and dates, which stops at any other."""
+    """SQL for numbers and dates whose first rows are spelled plainly. It stops at any other spelling."""
     marks = missing_marks(sample.options, among_numbers=True)
-    if kind == "number":
+    known_cells = [cell for cell in sample.cells if cell.strip() not in marks]
+    if not known_cells:
+        return field
+    if kind == "number" and all(map(_PLAIN[sample.decimal or ""].fullmatch, known_cells)):
         # Thousands marks, and marks in doubt, fail the cast.
         text = field if sample.decimal == "." else f"translate({field}, ',.', '{'.' if sample.decimal else 'x'}x')"
         value = f"TRY_CAST({text} AS DOUBLE)"
         if any(cell.strip(" +-").isdigit() and len(cell) > 15 for cell in sample.cells):
             value = f"CASE WHEN NOT regexp_matches({text}, '[.eE]') THEN TRY_CAST({text} AS BIGINT) END"
-    elif kind == "date" and all(cell in marks or ISO_DATE.fullmatch(cell) for cell in sample.cells):
+    elif kind == "date" and all(map(ISO_DATE.fullmatch, known_cells)):
         value = f"CASE WHEN regexp_full_match({field}, '{ISO_DATE.pattern}') THEN TRY_CAST({field} AS TIMESTAMP_NS) END"
     else:
         return field
-    problem = f"{literal(f'column {sample.name!r} has ')} || {field} || ' among {kind}s; see --missing.'"
+    problem = (
+        f"{literal(f'column {sample.name!r} has ')} || {field} || ' among plain {kind}s. Correct it, or see --missing.'"
+    )
     known = ", ".join(map(literal, sorted(marks)))
     value = f"coalesce({value}, CASE WHEN trim({field}) NOT IN ({known}) THEN error({problem}) END)"
     for mark in sample.options.missing:
@@ -124,11 +135,14 @@ def parquet_query(
         nested += (children or 0) - bool(nested)
     names = distinct_names(header)
     unusable = [n for n, t in zip(names, types, strict=True) if t.id in ("list", "array", "struct", "map", "blob")]
-    chosen, notes = choose(names, columns, False, [*unusable, "__index_level_0__"])
+    index = [name for name in names if name.startswith("__index_level_")]
+    chosen, notes = choose(names, columns, options.exclude, False, [*unusable, *index])
     if refused := [name for name in chosen if name in unusable]:
         raise ValueError(f"column {refused[0]!r} holds nested or binary values. Store one value in each cell.")
     if unusable and columns is None:
         notes.append(f"Left out the nested or binary columns {listed(unusable)}.")
+    if index and columns is None:
+        notes.append(f"Left out the pandas index; it can be read as {listed(index)}.")
     categories = find_all(options.category, names)
 
     kinds: dict[str, Kind] = {}

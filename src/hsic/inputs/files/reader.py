@@ -13,12 +13,13 @@ import numpy as np
 
 from hsic.inputs.files.cells import Cells, column_of
 from hsic.inputs.files.database import connect
-from hsic.inputs.files.layout import HEAD_ROWS, Row, data_rows, find_layout, total_label
+from hsic.inputs.files.layout import HEAD_ROWS, Row, data_rows, find_layout
 from hsic.inputs.files.options import ReadOptions
 from hsic.inputs.files.queries import TableQuery, parquet_query, text_query
 from hsic.inputs.files.sheets import sheet_rows
 from hsic.inputs.files.table import Column, Kind, Table, choose, counted, find_all
 from hsic.inputs.files.text import decode, find_delimiter, text_rows
+from hsic.inputs.files.totals import without_totals
 from hsic.runtime.limits import TooLargeError, require_memory
 
 Source: TypeAlias = str | os.PathLike[str] | bytes
@@ -28,6 +29,11 @@ _LARGE_BYTES = 2**21
 """Below this size, Python has read a file by the time that DuckDB has started."""
 _WIDE_BYTES = 2**12
 """With lines longer than this, planning the query takes longer than it saves."""
+_IDLE_OPTIONS = {
+    "text": ("sheet",),
+    "workbook": ("delimiter", "encoding"),
+    "parquet": ("sheet", "delimiter", "encoding", "header", "skip_lines"),
+}
 _REMEDY = "Read fewer columns, or a part of the file."
 
 
@@ -39,7 +45,7 @@ def read_table(
     With `columns`, only those are converted and checked. `name` is what messages call the file. A file that is
     damaged or ambiguous raises a ValueError with the line, the value and the option that settles it.
     """
-    with _opened(source, name) as (path, name, form):
+    with _opened(source, name, options) as (path, name, form):
         if form == "parquet":
             with connect() as connection:
                 return _fetch(parquet_query(connection, path, columns, options), name, options)
@@ -65,14 +71,14 @@ def query_table(
 
     DuckDB's errors, and any other ValueError, leave the block as a ValueError that names the file.
     """
-    with _opened(source, name) as (path, _, form), connect() as connection:
+    with _opened(source, name, options) as (path, _, form), connect() as connection:
         if form == "workbook":
             raise ValueError("a workbook cannot be read in parts. Save it as CSV or Parquet.")
         yield (parquet_query if form == "parquet" else text_query)(connection, path, columns, options)
 
 
 @contextmanager
-def _opened(source: Source, name: str | None) -> Iterator[tuple[Path, str, str]]:
+def _opened(source: Source, name: str | None, options: ReadOptions) -> Iterator[tuple[Path, str, str]]:
     """A regular file with the source's bytes, its name, and its format by its first bytes."""
     if not isinstance(source, str | os.PathLike | bytes):
         raise TypeError(f"source must be a path, '-' or bytes, not a {type(source).__name__}.")
@@ -80,13 +86,17 @@ def _opened(source: Source, name: str | None) -> Iterator[tuple[Path, str, str]]
     try:
         with ExitStack() as stack:
             if source == "-":
-                source = sys.stdin.buffer.read()
+                source = sys.stdin.buffer.read() if sys.stdin else b""
             elif not isinstance(source, bytes) and not (path := Path(os.path.expanduser(source))).is_file():
                 source = path.read_bytes()  # A pipe can be read only once.
             if isinstance(source, bytes):
                 path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "table")
                 path.write_bytes(source)
-            yield path, name, _format(path, name)
+            form = _format(path, name)
+            for option in _IDLE_OPTIONS[form]:
+                if getattr(options, option) not in (None, ()):
+                    raise ValueError(f"--{option.replace('_', '-')} does not apply to a {form} file.")
+            yield path, name, form
     except OSError as error:
         raise ValueError(f"{name}: {error.strerror or error}.") from error
     except TooLargeError:
@@ -123,12 +133,11 @@ def _from_rows(
     notes: list[str],
 ) -> Table:
     layout = find_layout(rows[: HEAD_ROWS + (options.header or 0)], options, delimiter)
-    names, notes = layout.names, [*notes, *layout.notes]
-    if rows[-1][0] > layout.first_line and (label := total_label(rows[-1][1], rows[:-1])):
-        notes.append(f"Left out line {rows.pop()[0]}, which is labelled {label!r}.")
+    rows, totals = without_totals([row for row in rows if row[0] >= layout.first_line], layout.decimal)
+    names, notes = layout.names, [*notes, *layout.notes, *totals]
     body = data_rows(rows, layout)
     unnamed = [names[i] for i, cell in enumerate(layout.header) if not cell and not any(r[i].strip() for _, r in body)]
-    chosen, more = choose(names, columns, layout.row_names, unnamed)
+    chosen, more = choose(names, columns, options.exclude, layout.row_names, unnamed)
     categories = find_all(options.category, names)
     fields = [cells for _, cells in body]
     converted = {

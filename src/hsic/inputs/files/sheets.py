@@ -12,7 +12,13 @@ from hsic.inputs.files.table import listed
 
 def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], str, list[str]]:
     """The rows that are neither empty nor skipped, the name of their sheet, and notes."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+    from python_calamine import (
+        CalamineError,
+        CalamineWorkbook,
+        MergedCellsNotSupported,
+        SheetTypeEnum,
+        SheetVisibleEnum,
+    )
 
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
@@ -24,7 +30,10 @@ def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], str, list[s
                     sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
                 }
                 choices = [name for name in names if name in visible]
-            sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in choices]
+            try:
+                sheets, merges = [workbook.get_sheet_by_name(name, load_merged_cells=True) for name in choices], True
+            except MergedCellsNotSupported:
+                sheets, merges = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in choices], False
             # A sheet of notes is one column wide, or has too few rows to test.
             tables = [sheet for sheet in sheets if sheet.width > 1 and sheet.height > 4]
             tables = tables or [sheet for sheet in sheets if sheet.height]
@@ -35,6 +44,10 @@ def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], str, list[s
                     f"the sheets {listed([s.name for s in tables])} all hold data. Choose one with --sheet."
                 )
             cells = tables[0].to_python(skip_empty_area=False)
+            # A cell that is merged down a column stands for every row that it spans.
+            for (top, left), (bottom, _) in tables[0].merged_cell_ranges if merges else ():
+                for row in cells[top + 1 : bottom + 1] if left < len(cells[0]) else ():
+                    row[left] = cells[top][left]
     except CalamineError as error:
         raise ValueError(f"the workbook is cut off, damaged or locked ({error}). Save it again.") from None
     margin, skipped = (tables[0].start or (0, 0))[1], set(options.skip_lines)

@@ -1,12 +1,11 @@
-"""How numbers, dates and missing values are written in a cell."""
+"""How numbers and missing values are written in a cell."""
 
-import datetime
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
+from itertools import zip_longest
 
-import numpy as np
-
+from hsic.inputs.files.dates import DATE_LIKE
 from hsic.inputs.files.options import ReadOptions
 
 _MISSING = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N", "?", "."}) | {
@@ -26,13 +25,6 @@ _NUMBER = {
     for mark, group in (".,", ",.")
 }
 _PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
-
-_DATES = ("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y")
-_MORE_DATES = ("%b %d, %Y", "%B %d, %Y", "%Y-%m", "%b %Y", "%B %Y")
-_DAY_FIRST = ("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y")
-_TIMES = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
-_DATE_LIKE = re.compile(r"\d{1,4}([-/.])\w+\1\d|\d{4}-\d\d$|\d\d?:\d\d|(\d\d? )?[A-Za-z]{3,9} (\d\d?, )?\d{4}")
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?")
 
 
 class Stored(str):
@@ -64,47 +56,21 @@ def is_number(text: str) -> bool:
 
 def is_value(text: str) -> bool:
     """Whether `text` looks like a number or a date, and so not like a name."""
-    return is_number(text) or _DATE_LIKE.match(text) is not None
+    return is_number(text) or DATE_LIKE.match(text) is not None
 
 
-def decimal_mark(cells: Iterable[str], delimiter: str | None) -> str | None:
+def decimal_mark(rows: Sequence[Sequence[str]], delimiter: str | None) -> str | None:
     """The mark that the cells show, or None if all they show is the likes of 1,234."""
     points, commas, doubt = 0, 0, False
-    for cell in {cell for cell in cells if not isinstance(cell, Stored) and ("," in cell or "." in cell)}:
-        point, comma = as_number(cell, ".") is not None, as_number(cell, ",") is not None
-        points += point and not comma
-        commas += comma and not point
-        doubt |= point and comma and ("," in cell or delimiter == ";")
+    for column in zip_longest(*rows, fillvalue=""):
+        cells = {cell for cell in column if not isinstance(cell, Stored)}
+        # Beside 993, the point in 2.023 may well mark thousands.
+        hundreds = delimiter == ";" or any(len(cell) == 3 and cell.isdigit() for cell in cells)
+        for cell in (cell for cell in cells if "," in cell or "." in cell):
+            point, comma = as_number(cell, ".") is not None, as_number(cell, ",") is not None
+            points += point and not comma
+            commas += comma and not point
+            doubt |= point and comma and ("," in cell or hundreds)
     if commas and not points:
         return ","
     return "." if points > commas or not (doubt or commas) else None
-
-
-def date_formats(text: str, order: str | None) -> Iterator[str]:
-    """The formats under which `text` is a date or a time of day."""
-    if not _DATE_LIKE.match(text):
-        return
-    if as_date(text, "iso") is not None:
-        yield "iso"
-        return
-    dates = [*_DATES, *_MORE_DATES, *(_DAY_FIRST if order != "mdy" else ())]
-    dates += [form.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m") for form in _DAY_FIRST if order != "dmy"]
-    yield from (form for form in ("", *dates) if as_date(text, form) is not None)
-
-
-def as_date(text: str, form: str) -> np.datetime64 | None:
-    """The time that `text` is, in UTC if it has a zone. A time of day may follow the date."""
-    for time in ("",) if form == "iso" or ":" not in text else _TIMES:
-        try:
-            if form != "iso":
-                return np.datetime64(datetime.datetime.strptime(text, f"{form} {time}".strip()))
-            if ISO_DATE.fullmatch(text):
-                return np.datetime64(text)
-            moment = datetime.datetime.fromisoformat(text.removesuffix(" UTC"))
-            # Python stops at microseconds.
-            nanoseconds = re.search(r"\.\d{6}(\d{1,3})", text)
-            rest = np.timedelta64(int(nanoseconds[1].ljust(3, "0")), "ns") if nanoseconds else np.timedelta64(0, "us")
-            return np.datetime64(moment.replace(tzinfo=None) - (moment.utcoffset() or datetime.timedelta())) + rest
-        except (ValueError, OverflowError):
-            continue
-    return None

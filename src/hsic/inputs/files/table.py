@@ -70,15 +70,15 @@ def find(name: str, names: Collection[str]) -> str:
     """The one of `names` that `name` means. Case and spacing count only where they tell two columns apart."""
     if name in names:
         return name
-    key = _key(str(name))
-    matches = [other for other in names if _key(other) == key]
+    key = name_key(str(name))
+    matches = [other for other in names if name_key(other) == key]
     if len(matches) == 1:
         return matches[0]
-    if matches := matches or [other for other in names if _key(other).startswith(f"{key} (column ")]:
+    if matches := matches or [other for other in names if name_key(other).startswith(f"{key} (column ")]:
         raise ValueError(f"Several columns are named {name!r}. Choose one of {listed(matches)}.")
     import difflib
 
-    keys = {_key(other): other for other in names}
+    keys = {name_key(other): other for other in names}
     nearest = difflib.get_close_matches(key, keys) or [other for other in keys if key in other]
     hint = f"Did you mean {listed([keys[k] for k in nearest])}?" if nearest else f"The columns are {listed(names)}."
     raise ValueError(f"There is no column {name!r}. {hint}")
@@ -89,21 +89,29 @@ def find_all(wanted: Iterable[str], names: Collection[str]) -> list[str]:
 
 
 def choose(
-    names: Sequence[str], wanted: Iterable[str] | None, row_names: bool, unused: Collection[str]
+    names: Sequence[str],
+    wanted: Iterable[str] | None,
+    excluded: Iterable[str],
+    row_names: bool,
+    unused: Collection[str],
 ) -> tuple[dict[str, int], list[str]]:
     """The position of each column to read, and notes. Row names and `unused` columns are read only if `wanted`."""
     positions = {name: i for i, name in enumerate(names)}
+    excluded = find_all(excluded, positions)
     if wanted is not None:
         chosen, notes = find_all(wanted, positions), []
+        if both := [name for name in chosen if name in excluded]:
+            raise ValueError(f"column {both[0]!r} is both asked for and excluded.")
     else:
-        chosen = [name for name in names[row_names:] if name not in unused]
+        chosen = [name for name in names[row_names:] if name not in unused and name not in excluded]
         notes = [f"Left out the row names; they can be read as {names[0]!r}."] if row_names else []
     if not chosen:
         raise ValueError("there are no columns to read.")
     return {name: positions[name] for name in chosen}, notes
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
+    """Equal for names that differ only in case, spacing or underscores."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 

@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from hsic.inputs.files import ReadOptions, query_table
 from hsic.inputs.files.cells import Cells
-from hsic.inputs.files.table import Kind, counted, distinct_names, find, find_all, listed
-from hsic.inputs.partitions.coding import labelled, standard
+from hsic.inputs.files.table import Column, Kind, Table, counted, distinct_names, find, find_all, listed
+from hsic.inputs.partitions.coding import gathered, labelled, standard
 from hsic.inputs.partitions.source import (
     Batch,
     Part,
@@ -25,6 +25,7 @@ from hsic.inputs.partitions.source import (
     reduce_here,
     reduce_on_dask,
 )
+from hsic.inputs.partitions.variables import WHOLE_CELLS, too_many_rows
 from hsic.runtime.progress import track
 
 S = TypeVar("S")
@@ -81,6 +82,8 @@ class TextColumn:
         column = cells.convert(as_labels=self.kind == "category")
         if column.kind != self.kind:
             raise ValueError(f"column {self.name!r} begins with {self.kind}s and later holds other values.")
+        if self.kind == "date" and column.notes:
+            raise ValueError(f"column {self.name!r} has two-digit years in two centuries. Write the years in full.")
         values = column.block.values[:, 0]
         if column.labels is not None:
             return labelled(pa.array(values[1:], mask=values[1:] < 0).take(text.indices), column.labels)
@@ -100,7 +103,11 @@ class FileSource(Source):
         files, self.notes = _files(path)
         keys = [_keys(file.relative_to(path)) for file in files]
         own = None if columns is None else [name for name in columns if name not in keys[0]]
-        self.options = replace(options, category=tuple(name for name in options.category if name not in keys[0]))
+        self.options = replace(
+            options,
+            category=tuple(name for name in options.category if name not in keys[0]),
+            exclude=tuple(name for name in options.exclude if name not in keys[0]),
+        )
         largest = max(files, key=lambda file: file.stat().st_size)
         self._inspect(largest, own or None)
         with largest.open("rb") as start:
@@ -109,7 +116,9 @@ class FileSource(Source):
         if own == []:
             # One stored column is still read, for its length.
             stored, self.kinds = stored[:1], {}
-        added = [key for key in keys[0] if key not in stored and (columns is None or key in columns)]
+        added = [
+            key for key in keys[0] if key not in (*stored, *options.exclude) and (columns is None or key in columns)
+        ]
         for key in added:
             cells = [each.get(key, "") for each in keys]
             self.texts[key] = TextColumn.of(key, cells, key in options.category, ".", options)
@@ -149,6 +158,16 @@ class FileSource(Source):
     def select(self, names: Iterable[str] | None = None) -> Selection:
         known = list(self.kinds)
         return Selection(self, tuple(map(known.index, known if names is None else find_all(names, known))))
+
+    def whole(self) -> Table:
+        """All the rows in memory, for a job that cannot be done in parts."""
+        batches, complete = self.head(most := WHOLE_CELLS // len(self))
+        if not complete:
+            raise too_many_rows(most, "This job needs them whole. Give it fewer files or columns.")
+        blocks = [gathered(batches, i, name, f"column {name!r}") for i, name in enumerate(self)]
+        columns = {name: Column(block, self.kinds[name]) for name, block in zip(self, blocks, strict=True)}
+        n = len(blocks[0].values)
+        return Table(columns, n, f"Read {counted(n, 'row')} from the folder {self.path}.", tuple(self.notes))
 
     def _inspect(self, path: Path, columns: Sequence[str] | None) -> None:
         """Settle how every file is read by the first rows of this one, since a small part may not show it."""
