@@ -24,6 +24,29 @@ def test_residual_level_and_power(kernel):
     assert sum(rejects(seed, 8) for seed in range(20)) >= 18
 
 
+@pytest.mark.parametrize(
+    "errors",
+    [lambda rng: rng.poisson(3, 200), lambda rng: rng.random(200) < 0.3, lambda rng: rng.standard_cauchy(200)],
+    ids=["counts", "binary", "Cauchy"],
+)
+def test_residual_level_with_ties_and_heavy_tails(errors):
+    def rejects(rng):
+        return hsic.residual_test(rng.normal(size=200), errors(rng), n_resamples=19, rng=rng).reject
+
+    assert sum(map(rejects, np.random.default_rng(0).spawn(150))) <= oracles.most_rejections(150)
+
+
+def test_serial_residuals_get_a_note():
+    x, y = np.random.default_rng(0).normal(size=(2, 200)).cumsum(axis=1)
+    assert "time series" in hsic.residual_test(x, y, n_resamples=19, rng=0).notes[0]
+
+
+def test_a_simulation_of_the_wrong_size_is_refused():
+    x, y = hsic.datasets.line(40, rng=0)
+    with pytest.raises(ValueError, match="simulate made x 30 by 1, not 40 by 1"):
+        hsic.bootstrap_test(x, y, fit=lambda x, y: None, simulate=lambda _, n, rng: rng.normal(size=(2, 30)))
+
+
 def test_least_squares_is_the_same_as_any_linear_model():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(80, 2))

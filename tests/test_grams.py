@@ -45,6 +45,8 @@ def test_crossed_and_rotated_pairings_match_the_formula(n, method, estimator, se
         whole = n // 3 * 3
         order = np.append(np.roll(np.arange(whole), -(n // 3)), np.arange(whole, n))
         check(pair.rotated(x_orders, np.arange(n), 3)[1, 1], x_orders[1], order)
+        order = np.append(np.roll(np.arange(n // 4 * 2), -(n // 4)), np.arange(n // 4 * 2, n))
+        check(pair.rotated(x_orders, np.arange(n), 2, n - n // 4 * 2)[1, 1], x_orders[1], order)
 
 
 @pytest.mark.parametrize("method", METHODS)

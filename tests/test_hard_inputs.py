@@ -238,3 +238,41 @@ def test_inputs_are_left_unchanged():
     for kernel in (hsic.Adaptive(), hsic.Linear(), hsic.Gaussian(), hsic.Polynomial()):
         json.dumps(run(wide, y, kernel).to_dict(), allow_nan=False)
     assert (wide == np.column_stack([x, z])).all()
+
+
+@pytest.mark.parametrize("call", [lambda a, b: hsic.screen({"a": a, "b": b}), lambda a, b: run({"a": a}, b)])
+def test_indexes_inside_a_dictionary_must_agree(call):
+    with pytest.raises(ValueError, match="different pandas indexes"):
+        call(pd.Series(x), pd.Series(y).sample(frac=1, random_state=0))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        pd.Series(pd.period_range("2000-01-01", periods=200, freq="D")),
+        pd.MultiIndex.from_arrays([np.arange(200), np.zeros(200)]),
+        pl.Series(range(200), dtype=pl.Int128),
+        pa.table([np.arange(200), np.zeros(200)], names=["a", "a"]),
+        np.arange(200).astype("m8[M]"),
+    ],
+    ids=["periods", "MultiIndex", "Int128", "repeated names", "months"],
+)
+def test_rarer_containers(steps):
+    assert run(steps, y.cumsum()).statistic == pytest.approx(run(np.arange(200), y.cumsum()).statistic)
+
+
+def test_a_precomputed_matrix_loses_the_columns_of_dropped_rows():
+    matrix, gappy = hsic.Gaussian(1)(x), np.where(np.arange(200) % 50, y, np.nan)
+    options = {"nan_policy": "omit"}
+    expected = hsic.statistic(x, gappy, hsic.Gaussian(1), **options)
+    kernel = (hsic.Precomputed(), hsic.Gaussian(1))
+    assert run(matrix, gappy, kernel, **options).statistic == pytest.approx(expected)
+    assert hsic.cka_test(matrix, gappy, kernel, **options).n == 196
+
+
+@pytest.mark.parametrize(
+    "times", [17 * 10**17 + 20 * np.arange(32), pd.DataFrame({"t": pd.date_range("2020", periods=32)})]
+)
+def test_the_accumulator_refuses_what_each_batch_would_count_from_its_own_origin(times):
+    with pytest.raises(TypeError, match="one origin"):
+        hsic.CKAAccumulator().update([times], [y[:32]])

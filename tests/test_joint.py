@@ -184,4 +184,4 @@ def test_command(tmp_path, capsys):
     assert not main([*command, "--json", "--bandwidth", "2"])
     assert json.loads(capsys.readouterr().out)["pvalue"] == run(A, B, C, kernel=hsic.Gaussian(2)).pvalue
     assert not main(command)
-    assert "a, b and {c} are dependent" in capsys.readouterr().out
+    assert "a, b and {c}, or some of them, are dependent" in capsys.readouterr().out

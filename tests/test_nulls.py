@@ -58,6 +58,52 @@ def test_clusters_move_whole_and_stay_in_their_stratum(sizes, seed):
         assert len(set(zip(clusters, clusters[order], strict=True))) == len(sizes)
 
 
+@given(st.lists(st.integers(300, 500), min_size=1, max_size=3), st.integers(0, 99))
+def test_cycles_move_whole_clusters_within_their_stratum(counts, seed):
+    rng = np.random.default_rng(seed)
+    stratum = np.repeat(np.arange(len(counts)), np.array(counts) * 10)
+    clusters = rng.permutation(np.repeat(np.arange(len(stratum)), 1 + stratum))
+    order, period, still = Exchange.of(as_sample({"clusters": clusters, "strata": stratum[clusters]})).cycles(200, rng)
+    assert sorted(order) == list(range(len(clusters)))
+    assert still <= 0.03 * len(clusters)
+    blocks = clusters[order[: len(order) - still]].reshape(period, -1)
+    assert (stratum[blocks] == stratum[blocks[0]]).all()
+    assert len(set(zip(blocks.ravel(), np.roll(blocks, 1, axis=0).ravel(), strict=True))) == len(np.unique(blocks))
+
+
+@pytest.mark.parametrize("role", ["strata", "clusters"])
+def test_large_groups_hold_their_level(role):
+    def rejects(seed, effect):
+        rng = np.random.default_rng(seed)
+        groups = rng.integers(2, size=1500) if role == "strata" else np.arange(1500) // 3
+        x, y = 2 * rng.normal(size=(2, 500))[:, groups] + rng.normal(size=(2, 1500))
+        null = hsic.Permutation(199, **{role: groups})
+        return hsic.independence_test(x, y + effect * x, null=null, rng=seed).reject
+
+    assert sum(rejects(seed, 0) for seed in range(200)) <= oracles.most_rejections(200)
+    assert sum(rejects(seed, 0.4) for seed in range(20)) >= 18
+
+
+@pytest.mark.parametrize(
+    "null", [hsic.Shift(), *(hsic.Permutation(**{r: np.arange(200) % 40}) for r in ("strata", "clusters"))]
+)
+def test_groups_that_do_not_matter_leave_the_effect_size(null):
+    x, y = hsic.datasets.line(200, noise=0.2, rng=0)
+    plain = hsic.independence_test(x, y, rng=0).cka
+    result = hsic.independence_test(x, y, null=null, rng=0)
+    assert result.cka == plain
+    assert result.statistic > 1000**0.5
+
+
+def test_a_level_below_the_floor_is_not_read_as_no_evidence():
+    x, y = hsic.datasets.line(rng=0)
+    for result in (hsic.independence_test(x, y, alpha=1e-4), hsic.bandwidth_scan(x, y, multiples=[1], alpha=1e-4)):
+        assert str(result).startswith("Cannot tell")
+        assert "n_resamples=99999" in result.notes[0]
+    assert hsic.independence_test(x, y, alpha=1e-4, null=hsic.Permutation(99_999)).reject
+    assert not hsic.independence_test(*hsic.datasets.independent(rng=0), alpha=1e-4, rng=0).notes
+
+
 def test_few_restricted_shuffles_are_enumerated():
     x = np.arange(7.0)
     result = hsic.independence_test(x, x, null=hsic.Permutation(strata=list("aaabbcc")))

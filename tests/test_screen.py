@@ -276,3 +276,16 @@ def test_scikit_learn_selects_features_that_correlation_misses():
     assert hsic.feature_scores(X[:, :1], y)[1].tolist() == [1]
     with pytest.raises(ValueError, match="400 rows"):
         hsic.feature_scores(X, y[1:])
+
+
+@pytest.mark.parametrize(
+    ("n", "options"),
+    [(5000, {}), (5000, {"target": "late"}), (5000, {"null": hsic.Permutation()}), (200_000, {"target": "time"})],
+)
+def test_a_column_that_was_added_late(n, options):
+    time, rng = np.arange(n) + 0.5, np.random.default_rng(0)
+    late = np.where(time > n - 60, time + rng.normal(size=n), np.nan)
+    result = hsic.screen({"time": time, "late": late, "noise": rng.normal(size=n)}, rng=0, **options)
+    (best,) = result.to_dict(1)["pairs"]
+    assert ({best["x"], best["y"]}, best["n"], result.n_dependent) == ({"time", "late"}, 60, 1)
+    assert best["cka"] == pytest.approx(hsic.cka(time, late, hsic.Adaptive(), nan_policy="omit"), abs=0.02)

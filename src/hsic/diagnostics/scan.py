@@ -11,7 +11,8 @@ from hsic.diagnostics.common import Diagnostic, aligned, noted, numbers_of
 from hsic.diagnostics.sweep import Block, Sweep, gaussian_blocks
 from hsic.grams.approximations import ApproximationChoice
 from hsic.grams.gram import Estimator
-from hsic.inference.checks import repeated_rows, serially_dependent
+from hsic.inference.checks import row_notes
+from hsic.inference.result import out_of_reach
 from hsic.inference.wording import format_pvalue
 from hsic.inputs.variables import NanPolicy, Sample, as_sample
 from hsic.kernels.median import median_distance
@@ -106,8 +107,9 @@ class Scan(Diagnostic):
     def __str__(self) -> str:
         subject = "{} and {} are dependent".format(*self.names)
         how = self.null + (f", {self.n_resamples:,} resamples" if self.n_resamples else ", approximate")
+        doubt = "Cannot tell whether" if out_of_reach(self.pvalue, self.n_resamples, self.alpha) else "No evidence that"
         lines = [
-            f"{subject}." if self.reject else f"No evidence that {subject} at these bandwidths.",
+            f"{subject}." if self.reject else f"{doubt} {subject} at these bandwidths.",
             f"  p-value {'at most ' * self.at_floor}{format_pvalue(self.log_pvalue)} ({how}), {self.n:,} rows",
         ]
         if self.reject:
@@ -177,6 +179,8 @@ def bandwidth_scan(
     sweep = Sweep(blocks, sample, null, estimator, approximation, scan_rng)
     whole, pvalues = sweep.calibrate()
     collapsed = np.isneginf(whole.evidence[:, 0])
+    count = 0 if whole.resampled is None else len(whole.resampled)
+    notes = [*_notes(sample, null, collapsed, sweep.facts["exact"]), *out_of_reach(whole.pvalue, count, alpha)]
     return Scan(
         pvalue=whole.pvalue,
         log_pvalue=whole.log_pvalue,
@@ -200,9 +204,9 @@ def bandwidth_scan(
         n_dropped=sample.n_dropped,
         estimator=estimator,
         null=whole.method,
-        n_resamples=0 if whole.resampled is None else len(whole.resampled),
+        n_resamples=count,
         at_floor=whole.at_floor,
-        notes=(*sample.notes, *whole.notes, *_notes(sample, null, collapsed, sweep.facts["exact"])),
+        notes=(*sample.notes, *whole.notes, *notes),
     )
 
 
@@ -261,14 +265,5 @@ def _notes(sample: Sample, null: Null, collapsed: Array, exact: Array) -> list[s
             "cost power, but does not add false alarms."
         )
     if not null.design() and not isinstance(null, Shift):
-        if serially_dependent(x, y):
-            notes.append(
-                "Neighbouring rows are alike in both variables. If they are a time series, these p-values are too "
-                "small: use the Shift() null."
-            )
-        if repeated_rows(x, y):
-            notes.append(
-                "Many rows are exact repeats. If they are copies or repeated measures, these p-values are too small: "
-                "remove the copies, or label them with Permutation(clusters=...)."
-            )
+        notes += row_notes(x, y)
     return notes

@@ -105,8 +105,8 @@ class Sweep(Pair):
     def crossed(self, x_orders: Array, y_orders: Array) -> Array:
         return self._scored(lambda pair: pair.crossed(x_orders, y_orders))
 
-    def rotated(self, x_orders: Array, y_order: Array, period: int) -> Array:
-        return self._scored(lambda pair: pair.rotated(x_orders, y_order, period))
+    def rotated(self, x_orders: Array, y_order: Array, period: int, still: int = 0) -> Array:
+        return self._scored(lambda pair: pair.rotated(x_orders, y_order, period, still))
 
     def period(self, count: int) -> int:
         exact = any(isinstance(each, Exact) for each in one_each(self.approximation, "approximation"))

@@ -90,9 +90,9 @@ class DensePair(Pair):
         inner = 2 * total.reshape(len(x_orders), len(x), len(y_orders), len(y)).swapaxes(1, 2)
         return self._scores(inner, x_orders, y_orders)
 
-    def rotated(self, x_orders: Array, y_order: Array, period: int) -> Array:
+    def rotated(self, x_orders: Array, y_order: Array, period: int, still: int = 0) -> Array:
         """A circular shift slides every wrapped diagonal along itself, so their transforms give all n shifts."""
-        assert period == self.n
+        assert (period, still) == (self.n, 0)
         n, x, y = self.n, self.x.matrices, self.y.matrices
         y_spectra = _diagonal_spectra(y, y_order).swapaxes(1, 2)
 

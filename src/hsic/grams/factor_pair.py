@@ -148,10 +148,10 @@ class FactorPair(Pair):
         list(stream(block, list(combinations(*sides)), seconds=seconds, step="Shuffling"))
         return scores
 
-    def rotated(self, x_orders: Array, y_order: Array, period: int) -> Array:
+    def rotated(self, x_orders: Array, y_order: Array, period: int, still: int = 0) -> Array:
         x, y = self.working
         x_rows, y_rows = x.index(x_orders), y.index(y_order)
-        seconds = self.seconds(len(x_orders) * period)[1]
+        seconds = len(x_orders) * self.seconds(period)[1]
         # Blocks of features bound the memory, and give the threads something to share.
         step = int(np.clip(np.sqrt(1.7e7 / period), 8, 128))
         x_step = step if len(x_orders) > 1 or seconds < 4e-3 else min(step, (x.basis.shape[1] + 1) // 2)
@@ -159,7 +159,7 @@ class FactorPair(Pair):
 
         def block(task: tuple[int, slice, slice]) -> Array:
             a, i, j = task
-            cross = _correlate(x.basis[:, i], x_rows[a], y.basis[:, j], y_rows, period)
+            cross = _correlate(x.basis[:, i], x_rows[a], y.basis[:, j], y_rows, period, still)
             cross *= cross
             inner = (cross.reshape(-1, cross.shape[2]) @ y.weights[:, j].T).reshape(period, cross.shape[1], -1)
             return x.weights[:, i] @ inner
@@ -167,9 +167,8 @@ class FactorPair(Pair):
         squares: Array = np.zeros((len(x_orders), period, len(x.weights), len(y.weights)), self.dtype)
         for task, part in zip(tasks, stream(block, tasks, seconds=seconds, step="Shuffling"), strict=True):
             squares[task[0]] += part
-        return self.to_scores(
-            squares, lambda: np.stack([_correlate(x.diagonals, rows, y.diagonals, y_rows, period) for rows in x_rows])
-        )
+        diagonals = (_correlate(x.diagonals, rows, y.diagonals, y_rows, period, still) for rows in x_rows)
+        return self.to_scores(squares, lambda: np.stack(list(diagonals)))
 
 
 def _side_by_side(x: Array, x_rows: Array, y: Array, y_rows: Array) -> Array:
@@ -183,11 +182,11 @@ def _side_by_side(x: Array, x_rows: Array, y: Array, y_rows: Array) -> Array:
     return total.reshape(x_rows.shape[1], x.shape[1], y_rows.shape[1], y.shape[1])
 
 
-def _correlate(x: Array, x_rows: Array, y: Array, y_rows: Array, period: int) -> Array:
+def _correlate(x: Array, x_rows: Array, y: Array, y_rows: Array, period: int, still: int) -> Array:
     """x[x_rows].T @ y[y_rows] under every circular shift of y by whole blocks, through the Fourier transform."""
     from scipy.fft import irfft, rfft
 
-    length = len(x_rows) // period
+    length = (len(x_rows) - still) // period
     x_blocks, y_blocks = (rows[: period * length].reshape(period, length) for rows in (x_rows, y_rows))
     spectrum: Array | None = None
     for part in spans(length, 64):

@@ -64,7 +64,7 @@ def whitening(gram: Array, ridge: float, epsilon: float) -> Array:
     """What turns similarities to landmarks into features, from their own Gram matrix, rounded to `epsilon`."""
     values, vectors = np.linalg.eigh(gram.astype(float))
     usable = values > max(values[-1], 0) * epsilon * 8
-    return vectors * usable / np.sqrt(np.where(usable, values + ridge * values.mean(), 1))
+    return vectors * usable / np.sqrt(np.where(usable, values + ridge * np.maximum(values, 0).mean(), 1))
 
 
 def nystrom(part: Pairwise, landmarks: Array, ridge: float, out: Array) -> float:

@@ -91,10 +91,10 @@ class Pair(Alignment, ABC):
         """Scores with x's rows in each of `x_orders` against y's in each of `y_orders`; two leading axes."""
 
     @abstractmethod
-    def rotated(self, x_orders: Array, y_order: Array, period: int) -> Array:
+    def rotated(self, x_orders: Array, y_order: Array, period: int, still: int = 0) -> Array:
         """Scores with x's rows in each of `x_orders` against `period` circular shifts of y's; two leading axes.
 
-        Shift s moves y by s * (n // period) places. The last n % period rows stay where they are.
+        Shift s moves y by s * ((n - still) // period) places. The rows left over at the end stay where they are.
         """
 
     @abstractmethod

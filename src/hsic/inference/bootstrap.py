@@ -10,7 +10,7 @@ from hsic.grams.choose import Job, pair_of
 from hsic.grams.gram import Estimator
 from hsic.grams.pair import Pair
 from hsic.inference.result import Result, result_of
-from hsic.inputs.variables import NanPolicy, Sample, as_sample
+from hsic.inputs.variables import NanPolicy, Sample, as_sample, as_variable
 from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.custom import KernelChoice
 from hsic.nulls.base import from_resamples
@@ -62,19 +62,27 @@ def bootstrap_test(
         parameters = fit(x, y)
         if transform is not None:
             x, y = _two(transform(parameters, x, y), "transform")
-        sample = as_sample({"x": x, "y": y}, nan_policy)
+        try:
+            sample = as_sample({"x": x, "y": y}, nan_policy)
+        except ValueError as error:
+            hint = " Does fit cope with the missing values in the data?" * bool(given.n_dropped)
+            raise ValueError(f"In what simulate or transform returned: {error}{hint}") from None
         with own_threads():
             job = Job(sample.n, test=True)
             pair = pair_of(sample["x"], sample["y"], kernel, approximation, estimator, gram_rng, job)
         return parameters, sample, pair
 
-    n = as_sample({"x": x, "y": y}, nan_policy).n
+    given = as_sample({"x": x, "y": y}, nan_policy)
     parameters, sample, pair = measure(x, y)
-    values = [pair.evidence().max()]
+    evidence = [pair.evidence().max()]
     for _ in track(range(n_resamples), "Simulating", n_resamples):
-        values.append(measure(*_two(simulate(parameters, n, model_rng), "simulate"))[2].evidence().max())
-    tolerance = 1e-9 * (1 + abs(values[0]))
-    calibration = from_resamples("parametric bootstrap", pair.evidence(), np.array(values), tolerance)
+        simulated = _two(simulate(parameters, given.n, model_rng), "simulate")
+        for values, own in zip(simulated, given.variables.values(), strict=True):
+            if ((new := as_variable(values)).n, new.width) != (own.n, own.width):
+                raise ValueError(f"simulate made {own.role} {new.n} by {new.width}, not {own.n} by {own.width}.")
+        evidence.append(measure(*simulated)[2].evidence().max())
+    tolerance = 1e-9 * (1 + abs(evidence[0]))
+    calibration = from_resamples("parametric bootstrap", pair.evidence(), np.array(evidence), tolerance)
     return result_of(pair, calibration, sample, alpha)
 
 

@@ -11,6 +11,25 @@ _ROWS = 20_000
 _COLUMNS = 8
 
 
+def serial_note(remedy: str = "Use Shift().", *, where: str = "both variables") -> str:
+    return (
+        f"Neighbouring rows are alike in {where}. If the table is merely sorted or grouped, that does no harm. "
+        f"If the rows are a time series, p-values come out too small. {remedy}"
+    )
+
+
+def repeats_note(remedy: str = "Remove the copies, or label them with Permutation(clusters=...).") -> str:
+    return (
+        f"Many rows are exact repeats. If they are copies or repeated measures, p-values come out too small. {remedy}"
+    )
+
+
+def row_notes(x: Variable, y: Variable, *remedies: str) -> list[str]:
+    """`remedies` replace the usual ones for a time series, and then for repeats."""
+    notes = [serial_note(*remedies[:1])] if serially_dependent(x, y) else []
+    return [*notes, repeats_note(*remedies[1:])] if repeated_rows(x, y) else notes
+
+
 def _columns(x: Variable) -> list[Array]:
     return [*islice(x.numeric_columns(), _COLUMNS), *x.categories[:_COLUMNS]]
 
@@ -31,7 +50,7 @@ def _serial_correlation(x: Variable) -> float:
 def serially_dependent(x: Variable, y: Variable) -> bool:
     """Whether neighbouring rows are clearly alike in both variables. In one alone, that does no harm."""
     threshold = max(3.2 / min(x.n, _ROWS) ** 0.5, 0.1)
-    return _serial_correlation(x) > threshold and _serial_correlation(y) > threshold
+    return all(_serial_correlation(each) > threshold for each in (x, y))
 
 
 def repeated_rows(x: Variable, y: Variable) -> bool:

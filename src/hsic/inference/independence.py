@@ -5,7 +5,7 @@ from typing import Any
 from hsic.grams.approximations import ApproximationChoice
 from hsic.grams.choose import pair_of
 from hsic.grams.gram import Estimator
-from hsic.inference.checks import repeated_rows, serially_dependent
+from hsic.inference.checks import repeated_rows, repeats_note, serial_note, serially_dependent
 from hsic.inference.result import Result, result_of
 from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import NanPolicy, as_sample
@@ -17,15 +17,6 @@ from hsic.nulls.shift import Shift
 from hsic.runtime.limits import require_level
 from hsic.runtime.randomness import Seed, split
 from hsic.runtime.threads import own_threads
-
-_SERIAL = (
-    "Neighbouring rows are alike in both variables. If the rows are a time series, the ordinary p-value is too small: "
-    "go by the Shift() p-value, {:.3g}. If the table is merely sorted or grouped, the ordinary one holds."
-)
-_REPEATED = (
-    "Many rows are exact repeats. If they are copies or repeated measures, the p-value is too small: "
-    "remove the copies, or label them with Permutation(clusters=...)."
-)
 
 
 @own_threads()
@@ -73,9 +64,9 @@ def independence_test(
     notes, shift_pvalue = [], None
     rows_are_data = not any(isinstance(each, Precomputed) for each in one_each(kernel, "kernel"))
     if rows_are_data and not null.design() and not isinstance(null, Shift):
-        if isinstance(null, Permutation) and serially_dependent(x, y):
+        if serially_dependent(x, y):
             shift_pvalue = Shift().calibrate(pair, sample, null_rng).pvalue
-            notes.append(_SERIAL.format(shift_pvalue))
+            notes.append(serial_note(f"Go by the p-value of Shift(), {shift_pvalue:.3g}."))
         if repeated_rows(x, y):
-            notes.append(_REPEATED)
+            notes.append(repeats_note())
     return result_of(pair, calibration, sample, alpha, notes=tuple(notes), shift_pvalue=shift_pvalue)

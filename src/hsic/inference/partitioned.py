@@ -9,7 +9,7 @@ from hsic.grams.approximations import ApproximationChoice
 from hsic.grams.gram import Estimator
 from hsic.grams.summaries.choose import Plan
 from hsic.grams.summaries.products import SummedPair
-from hsic.inference.checks import repeated_rows, serially_dependent
+from hsic.inference.checks import row_notes
 from hsic.inference.result import Result, result_of
 from hsic.inputs.columns import Block
 from hsic.inputs.partitions.variables import Partitioned
@@ -25,11 +25,6 @@ _LUMPY = (
     "A few rows dominate both variables, so the spectral null does not apply, and sums over partitions cannot be "
     "shuffled. The p-value is an upper bound."
 )
-_SERIAL = (
-    "Neighbouring rows are alike in both variables. If the rows are a time series, the p-value is too small: "
-    "test a stretch that fits in memory with Shift(). If the table is merely sorted or grouped, the p-value holds."
-)
-_REPEATED = "Many rows are exact repeats. If they are copies or repeated measures, the p-value is too small."
 
 
 def obstacle_of(null: Null) -> str | None:
@@ -69,8 +64,7 @@ def partitioned_test(
     columns = plan.reading().complete(plan.pilot)
     if len(columns[0]) >= 100:
         some = plan.data.variables([Block(column[:, None]) for column in columns])
-        notes += [_SERIAL] * bool(serially_dependent(some["x"], some["y"]))
-        notes += [_REPEATED] * bool(repeated_rows(some["x"], some["y"]))
+        notes += row_notes(some["x"], some["y"], "Use Shift() on a stretch that fits in memory.", "Remove the copies.")
     return result_of(pair, calibration, sample, alpha, notes=tuple(notes))
 
 

@@ -12,6 +12,7 @@ from hsic.grams.choose import DENSE_TEST_ROWS, Job, pair_of, side_of
 from hsic.grams.factor_pair import FactorPair
 from hsic.grams.factorise import levels_factor
 from hsic.grams.gram import Estimator
+from hsic.inference.checks import row_notes
 from hsic.inference.result import Result, result_of
 from hsic.inputs.levels import Bins, quantile_ranks
 from hsic.inputs.variables import NanPolicy, Sample, Variable, as_sample, as_variable
@@ -28,7 +29,10 @@ from hsic.runtime.randomness import Seed, split
 from hsic.runtime.threads import own_threads, stream
 
 _BINS = 256
-_BLURS = 15
+_BLURS = 25
+_REACHES = np.geomspace(6, 1, 12)
+_STEP = 1.7
+"""Steps longer than the pull itself settle sooner. From 2 on they would not settle at all."""
 
 Refit = Callable[[Array], Array]
 """From responses, one in each row, to their residuals."""
@@ -83,7 +87,7 @@ def residual_test(
         pair = pair_of(x, errors, kernel, (approximation, None), estimator, gram_rng, job)
 
     def resample(batch: int) -> Array:
-        shuffled = np.tile(residuals, (batches[batch].stop - batches[batch].start, 1))
+        shuffled = np.tile(sharp, (batches[batch].stop - batches[batch].start, 1))
         again = refit(response - residuals + rngs[batch].permuted(shuffled, axis=1, out=shuffled))
         # Each fit shrinks what it is given, and the residuals have been shrunk once already.
         again = (again - again.mean(axis=1, keepdims=True)) / np.ptp(residuals)
@@ -93,9 +97,10 @@ def residual_test(
     scores, tolerance = np.zeros((n_resamples + 1, *pair.scores.shape)), None
     if pair.deviation.any():
         probe = probe_rng.permuted(np.tile(residuals, (min(batches[0].stop, 20), 1)), axis=1)
+        blur = np.median(np.abs(refit(response - residuals + probe) - probe))
+        sharp = _sharpened(residuals, response - residuals, refit, blur)
         first = resample(0)
         if pair.searching:
-            blur = np.median(np.abs(refit(response - residuals + probe) - probe))
             pair.y.priors = pair.y.priors * [_trust(each, blur) for each in pair.y.kernels]
         x_kernel, y_kernel = (as_kernel(each) for each in one_each(kernel, "kernel"))
         job = Job(sample.n, test=True, searching=pair.searching, dense=False)
@@ -119,7 +124,24 @@ def residual_test(
         resampled = stream(score, range(len(batches)), seconds=seconds, step="Refitting")
         scores = np.concatenate([observed, *resampled])
     calibration = from_scores("refitted permutation", pair, scores, uniform=True, tolerance=tolerance)
-    return result_of(pair, calibration, replace(sample, variables={"x": x, "y": errors}), alpha)
+    notes = row_notes(x, errors, "Add lagged values to x.", "Remove the copies.") if pair.deviation.any() else []
+    return result_of(pair, calibration, replace(sample, variables={"x": x, "y": errors}), alpha, notes=tuple(notes))
+
+
+def _sharpened(residuals: Array, fitted: Array, refit: Refit, blur: float) -> Array:
+    """A better estimate of the errors, to resample from.
+
+    The error of the fit smears any sharp feature of their law, such as ties, an edge or a narrow bulk between heavy
+    tails. So draw each residual towards its neighbours, as far as a change in the fit can do that.
+    """
+    base = refit(fitted[None])[0]
+    for reach in blur * _REACHES:
+        ordered = np.sort(residuals)
+        low, high = ordered.searchsorted(residuals - reach), ordered.searchsorted(residuals + reach, side="right")
+        sums = np.append(0, ordered.cumsum())
+        pull = (sums[high] - sums[low]) / (high - low) - residuals
+        residuals = residuals + _STEP * (pull - (refit((fitted + pull)[None])[0] - base))
+    return residuals
 
 
 def _trust(kernel: Kernel, blur: float) -> float:
@@ -150,11 +172,10 @@ def _least_squares(x: Variable) -> Refit:
 
 def _predictors(x: Any, sample: Sample) -> Any:
     """A data frame stays one, since a pipeline may pick its columns by name."""
-    if not hasattr(x, "columns"):
+    if not hasattr(x, "collect") and not hasattr(x, "columns"):
         return _design(sample["x"])
-    import narwhals as nw
-
-    return nw.from_native(x, eager_only=True)[sample["row"].values[:, 0].astype(int)].to_native()
+    frame, rows = x.collect() if hasattr(x, "collect") else x, sample["row"].values[:, 0].astype(int)
+    return frame.take(rows) if hasattr(frame, "take") else frame[rows]
 
 
 def _any_model(model: Any, predictors: Any) -> Refit:

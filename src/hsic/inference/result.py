@@ -10,6 +10,7 @@ from hsic.grams.gram import Representation
 from hsic.grams.pair import Pair
 from hsic.inputs.variables import Sample
 from hsic.kernels.base import Kernel
+from hsic.kernels.simple import Delta
 from hsic.nulls.base import Calibration, resampling_pvalue
 from hsic.runtime.arrays import Array
 
@@ -41,7 +42,8 @@ class Result:
     """Whether `pvalue` is at most `alpha`."""
     alpha: float
     cka: float
-    """The effect size: HSIC scaled to 1 for identical variables. For a search, at the best pair of scales."""
+    """The effect size: HSIC scaled to 1 for identical variables. A search gives it at the pair of scales that is best
+    under plain shuffling, so it is the same under every null."""
     n: int
     n_dropped: int = 0
     names: tuple[str, ...]
@@ -78,6 +80,8 @@ class Result:
         for array in (self.null_distribution, self.weights):
             if array is not None:
                 array.flags.writeable = False
+        more = out_of_reach(self.pvalue, self.n_resamples, self.alpha)
+        object.__setattr__(self, "notes", tuple(dict.fromkeys([*self.notes, *more])))
 
     @property
     def ranks(self) -> tuple[int | None, ...]:
@@ -108,6 +112,17 @@ class Result:
         from hsic.inference.wording import describe_html
 
         return describe_html(self)
+
+
+def out_of_reach(pvalue: float, resamples: int, alpha: float) -> list[str]:
+    """A note if the data beat every resample, and even that is not enough to reject."""
+    if not resamples or not alpha < pvalue <= 1 / (resamples + 1):
+        return []
+    return [
+        f"With {resamples:,} resamples no p-value is below {pvalue:.3g}, so none can reach the level {alpha:g}. "
+        f"Ask for n_resamples={math.ceil(10 / alpha) - 1} if the rows can be paired in that many ways, or use "
+        "Spectral() if they are independent draws."
+    ]
 
 
 def plain(value: Any) -> Any:
@@ -143,7 +158,7 @@ def result_of(
         log_pvalue=calibration.log_pvalue,
         reject=reject,
         alpha=alpha,
-        cka=float(cka[best]),
+        cka=float(cka.ravel()[pair.evidence().argmax()]),
         n=pair.n,
         n_dropped=sample.n_dropped,
         estimator=pair.estimator,
@@ -186,6 +201,8 @@ def _representation_notes(pair: Pair, names: tuple[str, str]) -> list[str]:
             notes.append(
                 f"To its kernel, all pairs of rows of {name} look alike (all values differ, or all but one are equal), "
                 "so no dependence can show."
+                + " If it holds numbers or dates as text, convert them."
+                * (Delta() in gram.kernels)
             )
     if approximated := [
         f"{name} ({gram.representation})"

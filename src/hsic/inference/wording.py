@@ -3,7 +3,7 @@
 import html
 import math
 
-from hsic.inference.result import Result
+from hsic.inference.result import Result, out_of_reach
 from hsic.kernels.adaptive import Scale
 from hsic.kernels.base import Kernel
 
@@ -16,6 +16,8 @@ def format_pvalue(log_pvalue: float) -> str:
 
 def verdict(result: Result) -> str:
     subject = result.question.format(*result.names)
+    if out_of_reach(result.pvalue, result.n_resamples, result.alpha):
+        return f"Cannot tell at the level {result.alpha:g} whether {subject} are dependent."
     return f"{subject} are dependent." if result.reject else f"No evidence that {subject} are dependent."
 
 
@@ -29,7 +31,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
         lines.append(("far tail", f"about {format_pvalue(result.tail_log_pvalue)} (spectral, approximate)"))
     if result.shift_pvalue is not None:
         lines.append(("as time series", f"{result.shift_pvalue:.3g} (circular shift)"))
-    lines.append(("effect size", f"{result.cka:.3f} (CKA: 0 is unrelated, 1 is the same pattern)"))
+    lines.append(("effect size", f"{result.cka:z.3f} (CKA: 0 is unrelated, 1 is the same pattern)"))
     lines.append(("rows used", f"{result.n:,}" + (f" ({result.n_dropped:,} dropped)" if result.n_dropped else "")))
     kernels = (result.kernel_x, result.kernel_y, *result.other_kernels)
     if not result.searched:

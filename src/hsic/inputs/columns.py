@@ -1,9 +1,10 @@
 """Any container, split into blocks of numbers and columns of category codes."""
 
 import datetime
+import re
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 from hsic.runtime.arrays import Array, to_numpy
 
 _EXACT_INTEGERS = 2**53
+_DECIMAL = re.compile(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -20,12 +22,13 @@ class Block:
     """Columns of one type, rows by columns.
 
     Numbers keep their dtype and are NaN where missing. Categories are one column of codes in the order of their
-    labels, and -1 where missing.
+    labels, and -1 where missing. Dates and huge integers are `from_least`: counted from the least in the block.
     """
 
     values: Array
     name: str | None = None
     categorical: bool = False
+    from_least: bool = False
 
     def missing(self) -> Array | None:
         """Which rows hold a missing or infinite value, or None if none does."""
@@ -54,9 +57,28 @@ def blocks_of(data: Any, name: str) -> list[Block]:
     return _from_array(_as_array(data, name), name, None)
 
 
+def pandas_indexes(data: Any, name: str) -> list[tuple[str, Any]]:
+    """The index of `data`, or of each of its columns, with what messages call it."""
+    if (pandas := sys.modules.get("pandas")) is None:
+        return []
+    if isinstance(data, dict):
+        return [found for key, column in data.items() for found in pandas_indexes(column, f"{name} (column {key!r})")]
+    return [(name, data.index)] if isinstance(data, pandas.Series | pandas.DataFrame) else []
+
+
+def require_one_index(indexes: Sequence[tuple[str, Any]]) -> None:
+    for name, index in indexes[1:]:
+        if len(index) == len(indexes[0][1]) and not index.equals(indexes[0][1]):
+            raise ValueError(
+                f"{indexes[0][0]} and {name} have different pandas indexes, so it is unclear which rows are paired. "
+                "Align them, or use .to_numpy() to pair them by position."
+            )
+
+
 def _named(columns: Mapping[Any, Any], name: str) -> list[Block]:
+    require_one_index(pandas_indexes(columns, name))
     blocks = [
-        Block(block.values, str(key), block.categorical)
+        replace(block, name=str(key))
         for key, column in columns.items()
         for block in blocks_of(column, f"{name} (column {key!r})")
     ]
@@ -86,16 +108,20 @@ def _from_frame(data: Any, name: str) -> list[Block]:
 
     library = sys.modules[type(data).__module__.partition(".")[0]]
     if library.__name__ == "pandas":
+        data = data.to_frame() if isinstance(data, library.MultiIndex) else data
         if isinstance(data, library.DataFrame):
             # narwhals refuses the repeated column names that pandas allows.
             return [block for _, column in data.items() for block in _from_frame(column, name)]
         data = data if isinstance(data, library.Series) else library.Series(data)
+        if isinstance(data.dtype, library.PeriodDtype):
+            data = data.dt.to_timestamp()
         if isinstance(data.dtype, np.dtype):
             return _from_array(data.to_numpy(), name, None if data.name is None else str(data.name))
     elif library.__name__ == "pyarrow" and isinstance(data, library.Array):
         data = library.chunked_array([data])
-    elif library.__name__ == "pyarrow" and isinstance(data, library.RecordBatch):
-        data = library.table(data)
+    elif library.__name__ == "pyarrow" and isinstance(data, library.RecordBatch | library.Table):
+        named = zip(data.column_names, data.columns, strict=True)
+        return [block for key, column in named for block in _named({key: column}, name)]
     frame = nw.from_native(data, allow_series=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
@@ -115,7 +141,8 @@ def _from_series(series: Any, name: str) -> list[Block]:
     if dtype.is_float():
         series = series.cast(nw.Float64)
     direct = dtype.is_float() or dtype in (nw.Datetime, nw.Duration)
-    if direct or ((dtype.is_integer() or dtype == nw.Boolean) and not series.null_count()):
+    whole = (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)) or dtype == nw.Boolean
+    if direct or (whole and not series.null_count()):
         return _from_array(series.to_numpy(), name, column)
     if dtype in (nw.List, nw.Array):
         return _from_array(_as_array(series.to_list(), name), name, column)
@@ -131,9 +158,9 @@ def _from_array(array: Array, name: str, column: str | None) -> list[Block]:
         return [Block(array, column)]
     if kind in "iu":
         too_large = array.size and array.itemsize == 8 and max(int(array.max()), -int(array.min())) > _EXACT_INTEGERS
-        return [Block(_from_smallest(array) if too_large else array, column)]
+        return [Block(_from_smallest(array) if too_large else array, column, from_least=bool(too_large))]
     if kind in "mM":
-        return [Block(_seconds(values)[:, None], column) for values in array.T]
+        return [Block(_seconds(values)[:, None], column, from_least=kind == "M") for values in array.T]
     if kind in "OUST":
         return [_from_objects(values.tolist(), name, column) for values in array.T]
     raise TypeError(f"{name} holds {array.dtype} values. Pass real numbers, dates or labels.")
@@ -151,6 +178,8 @@ def _seconds(times: Array) -> Array:
         if np.datetime_data(times.dtype)[0] in "YM":
             times = times.astype("M8[D]")
         times = times - (times[known].min() if known.any() else times)
+    elif np.datetime_data(times.dtype)[0] in "YM":
+        times = times.astype("m8[s]")
     return times / np.timedelta64(1, "s")
 
 
@@ -181,12 +210,13 @@ def _from_objects(values: list[Any], name: str, column: str | None) -> Block:
             if known and max(map(abs, known)) > _EXACT_INTEGERS:
                 least = min(known)
                 values = [None if value is None else int(value) - least for value in values]
+                return Block(np.array(values, dtype=float).reshape(-1, 1), column, from_least=True)
         return Block(np.array(values, dtype=float).reshape(-1, 1), column)
     if numeric:
         row = next(row for row, value in enumerate(values) if value is not None and type(value) not in numeric)
         raise TypeError(f"{where} mixes numbers with other values, such as {values[row]!r} in row {row}.")
     if all(issubclass(kind, datetime.date | datetime.time | datetime.timedelta | np.datetime64) for kind in types):
-        return Block(_seconds(np.array([_as_time(value) for value in values]))[:, None], column)
+        return Block(_seconds(np.array([_as_time(value) for value in values]))[:, None], column, from_least=True)
     block = _categories(values, column)
     _refuse_numbers_as_text(values, block, where)
     return block
@@ -215,7 +245,7 @@ def _refuse_numbers_as_text(values: list[Any], block: Block, where: str) -> None
     if block.values.max() < max(20, len(values) / 10):
         return
     head = [value for value in values[:200] if isinstance(value, str)]
-    decimals = [text for text in head if "." in text and text.strip().lstrip("+-").replace(".", "", 1).isdigit()]
+    decimals = [text for text in head if _DECIMAL.fullmatch(text.strip())]
     if 2 * len(decimals) > len(head):
         raise TypeError(
             f"{where} holds numbers stored as text, such as {decimals[0]!r}. "

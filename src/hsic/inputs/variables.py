@@ -1,6 +1,5 @@
 """Checked variables whose rows line up."""
 
-import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from hsic.inputs.columns import Block, blocks_of
+from hsic.inputs.columns import Block, blocks_of, pandas_indexes, require_one_index
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_choice
 
@@ -24,6 +23,8 @@ class Variable:
 
     blocks: tuple[Block, ...]
     role: str = "x"
+    kept: Array | None = None
+    """If the variable was a square matrix and has lost rows, the positions of those that are left."""
 
     @property
     def n(self) -> int:
@@ -75,7 +76,9 @@ class Variable:
         )
 
     def take(self, rows: Array | slice) -> "Variable":
-        return Variable(tuple(replace(block, values=block.values[rows]) for block in self.blocks), self.role)
+        kept = np.arange(self.n) if self.kept is None and self.n == self.width else self.kept
+        blocks = tuple(replace(block, values=block.values[rows]) for block in self.blocks)
+        return Variable(blocks, self.role, None if kept is None else kept[rows])
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ class Sample:
 def as_variable(data: Any, role: str = "x") -> Variable:
     """`data` as a variable, which may still have missing values."""
     if isinstance(data, Variable):
-        return data if data.role == role else Variable(data.blocks, role)
+        return data if data.role == role else Variable(data.blocks, role, data.kept)
     blocks = tuple(block for block in blocks_of(data, role) if block.values.shape[1])
     if not blocks:
         raise ValueError(f"{role} has no columns.")
@@ -118,24 +121,12 @@ def as_sample(data: Mapping[str, Any], nan_policy: NanPolicy = "raise", *, min_r
             raise ValueError(
                 f"{first} has {sample.n} rows and {role} has {variable.n}. They must be paired row by row."
             )
-    _require_one_index(data)
+    require_one_index([found for role, values in data.items() for found in pandas_indexes(values, role)])
     sample = _complete_rows(sample, nan_policy)
     if sample.n < min_rows:
         left = f" after dropping {sample.n_dropped} with missing values" if sample.n_dropped else ""
         raise ValueError(f"At least {min_rows} rows are needed, and there are {sample.n}{left}.")
     return sample
-
-
-def _require_one_index(data: Mapping[str, Any]) -> None:
-    if (pandas := sys.modules.get("pandas")) is None:
-        return
-    indexes = [(role, v.index) for role, v in data.items() if isinstance(v, pandas.Series | pandas.DataFrame)]
-    for role, index in indexes[1:]:
-        if not index.equals(indexes[0][1]):
-            raise ValueError(
-                f"{indexes[0][0]} and {role} have different pandas indexes, so it is unclear which rows are paired. "
-                "Align them, or use .to_numpy() to pair them by position."
-            )
 
 
 def _complete_rows(sample: Sample, nan_policy: NanPolicy) -> Sample:

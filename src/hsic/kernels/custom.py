@@ -23,7 +23,7 @@ class Precomputed(FixedKernel):
         return as_double(a) + 0
 
     def part(self, x: Variable) -> tuple[Pairwise, float]:
-        matrix = x.numbers(self)
+        matrix = x.numbers(self) if x.kept is None else x.numbers(self)[:, x.kept]
         xp = namespace(matrix)
         if matrix.shape[0] != matrix.shape[1]:
             raise ValueError(

@@ -96,15 +96,19 @@ def from_scores(
 ) -> Calibration:
     """Calibrate the largest score, given the scores of the data and then of each resample.
 
-    Scores are standardised for `uniform` pairing. Under any other null, a search standardises them afresh over all
-    resamples, the data included, which treats them all alike and so keeps the test exact.
+    Scores are standardised for `uniform` pairing. Under any other null, a search standardises each pairing afresh by
+    all the others, the data included, which treats them all alike and so keeps the test exact.
     """
     tolerance = pair.tolerance() if tolerance is None else tolerance
     observed, weights = pair.scores, pair.priors
     if pair.searching and not uniform:
         mean, deviation = scores.mean(axis=0, dtype=float), scores.std(axis=0, dtype=float)
-        weights = np.divide(weights, deviation, out=np.zeros_like(weights), where=deviation > 4 * tolerance)
-        scores, observed = scores - mean, observed - mean
+        scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 4 * tolerance)
+        scores = (scores - mean) * scale
+        # A score that counted in its own deviation could not pass the root of their number, however strong it was.
+        scores /= np.sqrt(np.maximum(1 - scores**2 / max(len(scores) - 1, 1), 1e-12))
+        # Between two pairings that tie, that step stretches a gap at most three times.
+        observed, weights, tolerance = scores[0], weights * (scale > 0), 3 * tolerance * scale
     # A pair of kernels that cannot tell pairings apart takes no part in the search.
     live = (pair.deviation > 0) & (weights > 0)
     if not live.any():

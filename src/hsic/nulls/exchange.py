@@ -10,6 +10,8 @@ from hsic.inputs.levels import row_codes
 from hsic.inputs.variables import Sample
 from hsic.runtime.arrays import Array
 
+_FEWEST_BLOCKS = 64
+
 
 @dataclass(frozen=True)
 class Exchange:
@@ -62,6 +64,27 @@ class Exchange:
         for order in orders[1:]:
             order[:] = self._order((ranks + rng.random(len(ranks)) / 2).argsort())
         return orders
+
+    def cycles(self, most: int, rng: np.random.Generator) -> tuple[Array, int, int] | None:
+        """An order whose circular shifts by whole blocks are all allowed, their number, and how many rows stay still.
+
+        The units of each class are dealt at random into equal blocks. None if many blocks would leave many rows over.
+        """
+        class_sizes = self.class_sizes
+        firsts = class_sizes.cumsum() - class_sizes
+        large = class_sizes >= _FEWEST_BLOCKS
+        periods = np.arange(most, _FEWEST_BLOCKS - 1, -1)
+        moved = (class_sizes[large] // periods[:, None] * periods[:, None]) @ self.sizes[firsts[large]]
+        if not (enough := moved >= 0.97 * len(self.rows)).any():
+            return None
+        period, starts = int(periods[enough.argmax()]), self.sizes.cumsum() - self.sizes
+        blocks = []
+        for first, count in zip(firsts[large], class_sizes[large], strict=True):
+            units = first + rng.permutation(count)[: count - count % period]
+            blocks.append(self.rows[starts[units, None] + np.arange(self.sizes[first])].reshape(period, -1))
+        moving = np.hstack(blocks).ravel()
+        still = np.flatnonzero(np.bincount(moving, minlength=len(self.rows)) == 0)
+        return np.append(moving, still), period, len(still)
 
     def everything(self) -> Array:
         """Every order, the rows in place first."""

@@ -42,7 +42,7 @@ class Gamma(Null):
         if n < 6:
             raise ValueError(f"Gamma() needs at least 6 rows, and there are {n}. Use Permutation(), which is exact.")
         traces = float(x.trace[0] * y.trace[0])
-        if traces <= 0:
+        if traces <= 0 or not pair.deviation.any():
             return Calibration.analytic("gamma", 0.0, pair.evidence())
         if self.moments == "dhsic":
             mean, squares = traces / n**3, float(x.norm2("biased")[0] * y.norm2("biased")[0]) / n**4

@@ -81,5 +81,9 @@ class Permutation(Null):
         if exchange.count(count + 1) <= count + 1:
             scores = pair.crossed(np.arange(pair.n)[None], exchange.everything())[0]
             return from_scores(method, pair, scores, uniform=not design, complete=True)
-        table = pair.crossed(*(exchange.draw(size, rng) for size in crossing(count + 1)))
+        if pair.period(count + 1) < pair.n and (cycles := exchange.cycles(min(count + 1, 1000), rng)):
+            order, period, still = cycles
+            table = pair.rotated(exchange.draw(-(-(count + 1) // period), rng)[:, order], order, period, still)
+        else:
+            table = pair.crossed(*(exchange.draw(size, rng) for size in crossing(count + 1)))
         return from_scores(method, pair, choose_cells(table, count, rng), uniform=False)

@@ -102,7 +102,7 @@ def _bank(layer: Variable, kernel: FixedKernel) -> Bank:
     if isinstance(layer, TensorVariable):
         return tensor_bank(kernel, layer)
     # A variable of its own, so that the copy in double precision that it caches is freed.
-    return kernel.bank(Variable(layer.blocks, layer.role))
+    return kernel.bank(Variable(layer.blocks, layer.role, layer.kept))
 
 
 def _products(layer: Variable, frame: Frame, dtype: Any) -> Pairwise:

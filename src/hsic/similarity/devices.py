@@ -40,7 +40,7 @@ def on_device(data: Sequence[Any], sample: Sample) -> list[Variable]:
     for each, x in zip(data, sample.variables.values(), strict=True):
         # The checked copy of whole numbers is the exact one, and they have no gradient to lose.
         tensor = beside(each, model)[rows] if is_tensor(each) and each.is_floating_point() else beside(x.values, model)
-        variables.append(TensorVariable(x.blocks, x.role, tensor))
+        variables.append(TensorVariable(x.blocks, x.role, x.kept, tensor))
     return variables
 
 

@@ -73,7 +73,7 @@ class CKAAccumulator:
             sample = layout.sample(layers, self.nan_policy, min_rows=0)
         except ValueError as error:
             raise ValueError(f"In the batch that starts at row {self.n + self.n_dropped}: {error}") from None
-        batch = [_copied(x, layer) for x, layer in zip(sample.variables.values(), layers, strict=True)]
+        batch = list(map(_copied, sample.variables.values()))
         if self._layout is None:
             self._plan(layout, batch)
         for role, values, width in zip(layout.roles, batch, self._widths, strict=True):
@@ -194,11 +194,14 @@ class _Rows:
         return layers
 
 
-def _copied(x: Variable, given: Any) -> Array:
+def _copied(x: Variable) -> Array:
     """The caller may reuse its buffers."""
     # Labels are coded, and dates counted, within a batch, so the numbers of two batches would not agree.
-    if x.categories or getattr(getattr(given, "dtype", None), "kind", None) == "M":
-        raise TypeError(f"The accumulator needs numbers, and {x.role} holds labels or dates. Convert them first.")
+    if any(block.categorical or block.from_least for block in x.blocks):
+        raise TypeError(
+            f"The accumulator needs plain numbers, and {x.role} holds labels, dates or integers past 2**53. "
+            "Convert them first, counting from one origin in all batches."
+        )
     return np.array(stored(x))
 
 

@@ -11,7 +11,7 @@ from hsic.grams.approximations import Approximation, ApproximationChoice, Exact,
 from hsic.grams.axes import Axes, axes_of, factor_of
 from hsic.grams.factor_pair import FactorPair
 from hsic.grams.gram import Estimator
-from hsic.inference.checks import repeated_rows, serially_dependent
+from hsic.inference.checks import repeated_rows, repeats_note, serial_note, serially_dependent
 from hsic.inference.conditional.columns import Column, columns_of
 from hsic.inference.conditional.nulls import by_stratum, calibrate
 from hsic.inference.conditional.products import local_term, pooled_terms
@@ -218,12 +218,6 @@ def _explained(x: Axes, y: Axes, names: tuple[str, ...]) -> list[str]:
 
 
 def _row_notes(sample: Sample, x: Axes, y: Axes) -> list[str]:
-    notes = []
-    if serially_dependent(as_variable(x.leading(1)), as_variable(y.leading(1))):
-        notes.append(
-            "Neighbouring rows are alike in both variables, beyond what z explains. If the rows are a time series, "
-            "the p-value is too small: put lagged values in z."
-        )
-    if repeated_rows(sample["x"], sample["y"]):
-        notes.append("Many rows are exact repeats. If they are copies, the p-value is too small: remove them.")
-    return notes
+    serial = serially_dependent(as_variable(x.leading(1)), as_variable(y.leading(1)))
+    notes = [serial_note("Put lagged values in z.", where="both variables, beyond what z explains")] * serial
+    return [*notes, repeats_note("Remove the copies.")] if repeated_rows(sample["x"], sample["y"]) else notes

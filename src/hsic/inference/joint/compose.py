@@ -5,7 +5,7 @@ from typing import Any
 
 from hsic.grams.approximations import Approximation, as_approximation
 from hsic.grams.gram import Estimator
-from hsic.inference.checks import repeated_rows, serially_dependent
+from hsic.inference.checks import repeated_rows, repeats_note, serial_note, serially_dependent
 from hsic.inference.independence import independence_test
 from hsic.inference.joint.fixed import Outcome, fixed_test
 from hsic.inference.joint.search import search_test
@@ -115,18 +115,8 @@ def _require_usable(null: Null, searching: bool) -> None:
 
 
 def _row_notes(variables: list[Variable]) -> list[str]:
-    notes = []
-    if sum(serially_dependent(x, x) for x in variables) > 1:
-        notes.append(
-            "Neighbouring rows are alike in several variables. If the rows are a time series, the p-value is too "
-            "small: use Shift(). If the table is merely sorted or grouped, it holds."
-        )
-    if repeated_rows(variables[0], variables[1]):
-        notes.append(
-            "Many rows are exact repeats. If they are copies or repeated measures, the p-value is too small: "
-            "remove the copies, or label them with Permutation(clusters=...)."
-        )
-    return notes
+    notes = [serial_note(where="several variables")] * (sum(serially_dependent(x, x) for x in variables) > 1)
+    return [*notes, repeats_note()] if repeated_rows(variables[0], variables[1]) else notes
 
 
 def _result(
@@ -150,7 +140,7 @@ def _result(
         n=sample.n,
         n_dropped=sample.n_dropped,
         names=names,
-        question=", ".join(f"{{{j}}}" for j in range(d - 1)) + f" and {{{d - 1}}}",
+        question=", ".join(f"{{{j}}}" for j in range(d - 1)) + f" and {{{d - 1}}}" + ", or some of them," * (d > 2),
         estimator=estimator,
         kernel_x=outcome.kernels[0],
         kernel_y=outcome.kernels[1],

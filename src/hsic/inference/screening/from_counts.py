@@ -8,6 +8,7 @@ from hsic.inference.screening import spearman
 from hsic.inference.screening.columns import Column
 from hsic.inference.screening.corrections import Correction
 from hsic.inference.screening.counting import counter_of_tables
+from hsic.inference.screening.overlaps import coarse_note, is_narrow
 from hsic.inference.screening.ranking import Plan
 from hsic.inference.screening.result import Preview, ScreenResult
 from hsic.inference.screening.scores import score_pairs
@@ -47,5 +48,8 @@ def screen_counts(
         return Preview(columns[i].levels.values[x], columns[j].levels.values[y], counts[x, y])
 
     pairs = score_pairs(columns, plan.target, counter_of_tables(columns, either_way), None)
-    correlations = np.array([spearman.of_table(either_way(i, j)) for i, j in pairs[["x", "y"]].tolist()])
+    positions = pairs[["x", "y"]].tolist()
+    correlations = np.array([spearman.of_table(either_way(i, j)) for i, j in positions])
+    if coarse := sum(is_narrow(columns[i], columns[j], either_way(i, j)) for i, j in positions):
+        notes = [*notes, coarse_note(coarse)]
     return plan.result(pairs, correlations, preview, notes=notes)

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import combinations
 from numbers import Integral
@@ -11,20 +11,21 @@ from typing import Any
 import numpy as np
 
 from hsic.grams.choose import BINNED_ROWS
-from hsic.inference.checks import repeated_rows, serially_dependent
+from hsic.inference.checks import repeated_rows, repeats_note, serial_note, serially_dependent
 from hsic.inference.screening import spearman
 from hsic.inference.screening.columns import MISSING, Column, encode, named_blocks, present
 from hsic.inference.screening.corrections import CORRECTIONS, Correction
 from hsic.inference.screening.counting import counter_of_codes, pair_tables
 from hsic.inference.screening.from_counts import screen_counts
+from hsic.inference.screening.overlaps import coarse_note, narrow_pairs
 from hsic.inference.screening.ranking import ANALYTIC, Plan
 from hsic.inference.screening.resampling import Resampler
 from hsic.inference.screening.result import Preview, ScreenResult
 from hsic.inference.screening.scores import score_pairs
-from hsic.inputs.columns import Block
+from hsic.inputs.columns import Block, pandas_indexes
 from hsic.inputs.files.table import counted, find, find_all
 from hsic.inputs.partitions.source import is_partitioned
-from hsic.inputs.variables import Sample, Variable, as_sample, as_variable
+from hsic.inputs.variables import MIN_ROWS, Sample, Variable, as_sample, as_variable
 from hsic.nulls.base import Null, as_null
 from hsic.nulls.permutation import Permutation
 from hsic.nulls.shift import Shift
@@ -35,14 +36,8 @@ from hsic.runtime.randomness import Seed, split
 from hsic.runtime.threads import own_threads, parallel
 
 _POINTS = 600
-_SERIAL = (
-    "Neighbouring rows are alike in both columns of a leading pair. If the rows are a time series, these p-values are "
-    "too small: use the Shift() null. If the table is merely sorted or grouped, they hold."
-)
-_REPEATED = (
-    "Many rows are exact repeats. If they are copies or repeated measures, these p-values are too small: "
-    "remove the copies, or label them with Permutation(clusters=...)."
-)
+_REBINNING_SECONDS = 60.0
+"""An estimate, not a measurement, so that results do not depend on the machine."""
 
 
 @own_threads()
@@ -85,13 +80,16 @@ def screen(
     columns, codes, set_aside = encode_all(blocks, [*find_all(keep, blocks), *([] if name is None else [name])])
     plan = Plan.of(columns, set_aside, name, design.n, correction, alpha)
     tested = [blocks[column.name] for column in columns]
-    if design.n >= BINNED_ROWS and not isinstance(null, Permutation | Shift):
+    narrow, most = narrow_pairs(columns, codes, plan.target), int(_REBINNING_SECONDS / (2e-3 + 4e-8 * design.n)) + 1
+    if len(narrow) > most:
+        design = replace(design, notes=(*design.notes, coarse_note(len(narrow) - most)))
+    if design.n >= BINNED_ROWS and not narrow and not isinstance(null, Permutation | Shift):
         wanted = [ij for ij in combinations(range(len(columns)), 2) if plan.target is None or plan.target in ij]
         tables = dict(zip(wanted, pair_tables(columns, codes, wanted), strict=True))
         options: dict[str, Any] = {"target": name, "set_aside": set_aside, "correction": correction, "alpha": alpha}
         result = screen_counts(columns, lambda i, j: tables[i, j], design.n, notes=design.notes, **options)
     else:
-        result = _screen_rows(plan, tested, Resampler(columns, codes, design, seed), null)
+        result = _screen_rows(plan, Resampler(columns, codes, design, seed, tested, set(narrow[:most])), null)
     if isinstance(null, Shift) or (null is not None and null.design()):
         return result
     return replace(result, notes=(*result.notes, *_doubts(result, blocks)))
@@ -113,10 +111,10 @@ def _rows(table: Any, target: Any, null: Null | None) -> tuple[dict[str, Block],
     if not blocks:
         raise ValueError("table has no columns.")
     rows: Any = np.arange(len(next(iter(blocks.values())).values))
-    if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
-        rows = pandas.Series(rows, table.index)
+    for _, index in pandas_indexes(table, "table")[:1]:
+        rows = sys.modules["pandas"].Series(rows, index)
     name = None
-    if isinstance(target, str | Integral) or (isinstance(target, tuple) and str(target) in blocks):
+    if isinstance(target, str | Integral) or (isinstance(target, tuple) and len(target) < MIN_ROWS):
         name = find(str(target), blocks)
     elif target is not None:
         values = as_variable(target, "target")
@@ -152,9 +150,13 @@ def encode_all(blocks: dict[str, Block], keep: Collection[str]) -> tuple[list[Co
     return [column for column, _ in coded], np.array([codes for _, codes in coded]), set_aside
 
 
-def _screen_rows(plan: Plan, blocks: Sequence[Block], resampler: Resampler, null: Null | None) -> ScreenResult:
+def _screen_rows(plan: Plan, resampler: Resampler, null: Null | None) -> ScreenResult:
     codes, notes, adjusted, method = resampler.codes, list(resampler.design.notes), None, ANALYTIC
-    pairs = score_pairs(plan.columns, plan.target, counter_of_codes(codes), plan.n)
+    pairs, blocks = score_pairs(plan.columns, plan.target, counter_of_codes(codes), plan.n), resampler.blocks
+    for i, pair in enumerate(pairs[["x", "y"]].tolist() if resampler.narrow else ()):
+        if frozenset(pair) in resampler.narrow:
+            columns, own = resampler.sides(pairs[i])
+            pairs[i] = (*pair, *score_pairs(columns, None, counter_of_codes(own), plan.n)[0].tolist()[2:])
     if null is None and (checked := resampler.check(pairs)):
         method = (
             "permutation" if checked == len(pairs) else f"{ANALYTIC}, and permutations for {counted(checked, 'pair')}"
@@ -185,13 +187,14 @@ def _screen_rows(plan: Plan, blocks: Sequence[Block], resampler: Resampler, null
 
 def _doubts(result: ScreenResult, blocks: dict[str, Block]) -> list[str]:
     """Notes on signs, in the first dependent pairs, that the rows are not independent draws."""
-    notes: dict[str, bool] = {}
+    serial, repeated = [], []
     for i in range(min(result.n_dependent, 5)):
         x, y = (blocks[result.pairs[side][i]] for side in "xy")
         rows = np.flatnonzero(present(x) & present(y))[: 10**5]
         if len(rows) < 2:
             continue
         sides = [Variable((block,)).take(rows) for block in (x, y)]
-        notes[_SERIAL] = notes.get(_SERIAL, False) or serially_dependent(*sides)
-        notes[_REPEATED] = notes.get(_REPEATED, True) and repeated_rows(*sides)
-    return [note for note, holds in notes.items() if holds]
+        serial.append(serially_dependent(*sides))
+        repeated.append(repeated_rows(*sides))
+    notes = [serial_note(where="both columns of a leading pair")] * any(serial)
+    return [*notes, repeats_note()] if repeated and all(repeated) else notes

@@ -1,6 +1,6 @@
 """Exact p-values for chosen pairs, from the same nulls that a single test uses."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,8 @@ from hsic.grams.factor import Factor
 from hsic.grams.gram import Representation
 from hsic.inference.screening.columns import MISSING, Column
 from hsic.inference.screening.corrections import adjust, max_t
+from hsic.inference.screening.overlaps import on_shared_rows
+from hsic.inputs.columns import Block
 from hsic.inputs.variables import Sample, as_variable
 from hsic.nulls.base import Calibration, Null
 from hsic.nulls.exchange import Exchange
@@ -29,16 +31,29 @@ _FEW_HITS = 5
 
 @dataclass(frozen=True)
 class Resampler:
-    """`codes` has each column's level in each row, and `design` each row's stratum and cluster."""
+    """`codes` has each column's level in each row, and `design` each row's stratum and cluster.
+
+    The `narrow` pairs of positions are binned again from `blocks`.
+    """
 
     columns: Sequence[Column]
     codes: Array
     design: Sample
     seed: int
+    blocks: Sequence[Block]
+    narrow: Collection[frozenset[int]]
+
+    def sides(self, record: np.void) -> tuple[list[Column], Array]:
+        """The two columns of a PAIR record, and their levels."""
+        pair = [int(record["x"]), int(record["y"])]
+        columns, codes = [self.columns[i] for i in pair], self.codes[pair]
+        if frozenset(pair) in self.narrow:
+            return on_shared_rows(columns, [self.blocks[i] for i in pair], codes)
+        return columns, codes
 
     def calibrate(self, record: np.void, null: Null, *, shared: bool = False) -> Calibration | None:
         """Test one PAIR record and update it. With `shared`, pairs on the same rows get the same resamples."""
-        x, y = self.codes[record["x"]], self.codes[record["y"]]
+        columns, (x, y) = self.sides(record)
         rows = np.flatnonzero((x != MISSING) & (y != MISSING))
         if isinstance(null, Permutation) and not null.design():
             # In a fixed order, so that a sorted table gives the same p-value as a shuffled one.
@@ -52,7 +67,7 @@ class Resampler:
         if groups and Exchange.of(sample).count(1) == 1:
             return None
         rows = next(sample["rows"].numeric_columns())
-        sides = (Side(None, _factor(self.columns[record[side]], codes[rows])) for side, codes in (("x", x), ("y", y)))
+        sides = (Side(None, _factor(column, codes[rows])) for column, codes in zip(columns, (x, y), strict=True))
         pair = join(next(sides), next(sides), "unbiased", null.job(len(rows)))
         own = [] if shared else [int(record["x"]), int(record["y"])]
         found = null.calibrate(pair, sample, np.random.default_rng([self.seed, _count(null), *own]))

@@ -17,7 +17,7 @@ def verdict(result: ScreenResult) -> str:
     rate = f"({CORRECTIONS[result.correction]} {result.alpha:g})"
     if result.target is not None:
         return f"{found:,} of {counted(count, 'column')} depend{'s' * (found == 1)} on {result.target} {rate}."
-    return f"{found:,} of {counted(count, 'pair')} {'is' if found == 1 else 'are'} dependent {rate}."
+    return f"{found:,} of {counted(count, 'pair')} {'is' if 1 in (found, count) else 'are'} dependent {rate}."
 
 
 def cells(result: ScreenResult, top: int) -> list[tuple[str, ...]]:
