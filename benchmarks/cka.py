@@ -60,6 +60,8 @@ def grid() -> Iterator[list[str]]:
         144 * best_time(lambda: ckatorch(tensors[0], tensors[12])),
         best_time(lambda: [numpy_cka(x, y) for x in a for y in b]),
     ]
+    products = best_time(lambda: [layer @ layer.T for layer in layers])
+    yield ["its 24 Gram products alone, by NumPy", duration(products), "", "", "", ""]
     error = abs(hsic.cka_matrix(a, b)[0, 0] - ckatorch(tensors[0], tensors[12]).item())
     yield ["12 x 12 grid, 2000 x 768, float32", duration(ours), *(compared(ours, t) for t in others), f"{error:.0e}"]
 

@@ -1,4 +1,4 @@
-"""The conditional test beside causal-learn's KCI.
+"""The conditional test beside causal-learn's KCI and RCIT.
 
     python benchmarks/conditional.py [speed] [level] [power] [stress] [--runs 100] [--rows 400 2000] [--columns 1 3 5]
 
@@ -32,6 +32,7 @@ STRESS = {
     "product of two columns": shared(lambda z, s: z[:, 0] * z[:, -1]),
     "little noise": lambda z, s, e, f: (s + e / 10, s + f / 10),
     "spread 0.3 + abs(s)": lambda z, s, e, f: ((0.3 + abs(s)) * e, (0.3 + abs(s)) * f),
+    "a lognormal column": shared(lambda z, s: np.exp(1.5 * z[:, 0])),
     "distorted after the noise": lambda z, s, e, f: (np.exp(s + e / 2), (s + f / 2) ** 3),
     "binary": lambda z, s, e, f: (s + e / 2 > 0, s + f / 2 > 0),
     "step in s": shared(lambda z, s: 1.0 * (s > 0)),
@@ -64,17 +65,25 @@ def kci(x, y, z):
     return KCI_CInd().compute_pvalue(x[:, None], y[:, None], z)[0]
 
 
+def rcit(x, y, z):
+    from causallearn.utils.RCIT.RCIT import RCIT
+
+    return RCIT().compute_pvalue(x[:, None], y[:, None], z)[0]
+
+
 def rate(test, design, n, d, runs):
     runs = runs if n <= 400 else max(runs // 4, 1)
     return f"{np.mean([test(*draw(design, n, d, seed)) <= 0.05 for seed in range(runs)]):.3f}"
 
 
 def speed_rows():
-    kci(*draw(CONFOUNDED["linear"], 50, 1, 0))  # its import is not timed
-    for n, d in [(400, 5), (2000, 1), (2000, 5), (100_000, 1), (100_000, 5)]:
+    for test in (kci, rcit):
+        test(*draw(CONFOUNDED["linear"], 200, 1, 0))  # imports are not timed
+    for n, d in [(400, 1), (400, 5), (2000, 1), (2000, 5), (100_000, 1), (100_000, 5)]:
         data = draw(CONFOUNDED["tanh and quadratic"], n, d, 0)
-        own, peer = best_time(partial(ours, *data)), best_time(partial(kci, *data)) if n <= 2000 else None
-        yield f"{n:,}", d, duration(own), *((duration(peer), f"{peer / own:.0f}x") if peer else ("", ""))
+        own = best_time(partial(ours, *data))
+        peers = best_time(partial(kci, *data)) if n <= 2000 else None, best_time(partial(rcit, *data))
+        yield f"{n:,}", d, duration(own), *(f"{duration(t)} ({t / own:,.1f} x)" if t else "too large" for t in peers)
 
 
 def level_table(designs, rows, columns, runs):
@@ -99,7 +108,7 @@ if __name__ == "__main__":
     parser.add_argument("--columns", type=int, nargs="+", default=[1, 3, 5])
     options = parser.parse_args()
     if "speed" in options.tables:
-        print_table(["rows", "columns of z", "hsic", "KCI", "ratio"], speed_rows())
+        print_table(["rows", "columns of z", "hsic", "KCI", "RCIT"], speed_rows())
     if "level" in options.tables:
         level_table(CONFOUNDED, options.rows, options.columns, options.runs)
     if "stress" in options.tables:

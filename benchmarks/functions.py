@@ -161,4 +161,5 @@ def reading(wanted):
 
 if __name__ == "__main__":
     part = sys.argv[1] if len(sys.argv) > 1 else ""
+    Hsic().statistic(*data(20, 1))  # compile its code first
     print_table(["Function", "Size", "hsic", "Baseline", "Ratio"], [*functions(part), *reading(part)])

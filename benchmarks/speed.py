@@ -1,7 +1,5 @@
 """The main test beside the fastest peers, with 999 permutations, in one run. About two minutes."""
 
-from itertools import chain
-
 import dcor
 import numpy as np
 from causallearn.utils.KCI.KCI import KCI_UInd
@@ -65,21 +63,6 @@ def rows():
         yield label, f"{n:,}", columns, duration(ours), f"{peer}, {duration(other)}", f"{other / ours:,.1f}"
 
 
-def statistic_rows():
-    for n, columns in [(1000, 1), (100_000, 1), (1_000_000, 1), (3000, 20)]:
-        x, y = data(n, columns)
-        ours = best_time(lambda: hsic.statistic(x, y, hsic.Distance()))
-        other = best_time(lambda: dcor.u_distance_covariance_sqr(x, y))
-        yield (
-            "`statistic`, `Distance()`",
-            f"{n:,}",
-            columns,
-            duration(ours),
-            f"dcor, {duration(other)}",
-            f"{other / ours:,.1f}",
-        )
-
-
 if __name__ == "__main__":
     distance_covariance(*data(10, 1))  # compile its code first
-    print_table(["Test", "Rows", "Columns", "hsic", "Peer", "Ratio"], chain(rows(), statistic_rows()))
+    print_table(["Test", "Rows", "Columns", "hsic", "Peer", "Ratio"], rows())

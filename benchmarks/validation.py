@@ -1,4 +1,4 @@
-"""Level and power beside the peers: the tables of docs/validation.md. About ten minutes on two cores.
+"""Level and power beside the peers: the tables of docs/validation.md. About seven minutes on two cores.
 
 Name some of the sections (power, level, nulls, large, tails) to run only those. The power suite is read from
 shapes.py in the folder `shared` beside the checkout.
@@ -167,6 +167,8 @@ DESIGNS = {
     "a confounding stratum, n = 100: `strata`": confounded,
     "normal errors, n = 100: `residual_test`": partial(regression, lambda rng, n: rng.normal(size=n)),
     "exponential errors, n = 100: `residual_test`": partial(regression, lambda rng, n: rng.exponential(size=n) - 1),
+    "Poisson errors, n = 100: `residual_test`": partial(regression, lambda rng, n: rng.poisson(3, n) - 3),
+    "Cauchy errors, n = 100: `residual_test`": partial(regression, lambda rng, n: rng.standard_cauchy(n)),
     "fitted margins and copula, n = 50: `bootstrap_test`": copula,
 }
 

@@ -1,14 +1,18 @@
 """Features for a kernel that has none of its own: pivoted Cholesky, Nyström and random Fourier features."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hsic.kernels.base import Pairwise
+from hsic.kernels.median import spread_rows
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.progress import track
 from hsic.runtime.threads import parallel
 
 TOLERANCE = 1e-13
 """The share of the trace that a Cholesky factor may leave out and still count as exact."""
+_DOUBTFUL_RANK = 40
 
 
 class Anchored:
@@ -51,6 +55,11 @@ def pivoted_cholesky(part: Pairwise, max_rank: int) -> tuple[Array, float] | Non
         left = float(residual.sum())
         if left <= TOLERANCE * trace:
             return factor[: max(rank, 1)].T, max(left, 0) / (trace or 1)
+        # The rank of a few rows is at most that of all, and far cheaper to find too high.
+        if rank == _DOUBTFUL_RANK and len(residual) > 8 * max_rank:
+            few = replace(part, points=spread_rows(part.points, 2 * max_rank))
+            if pivoted_cholesky(few, max_rank) is None:
+                return None
         pivot = int(residual.argmax())
         row = kernel(slice(pivot, pivot + 1), slice(None))[0]
         row -= factor[:rank, pivot] @ factor[:rank]
