@@ -36,21 +36,21 @@ def factor_cubes(features: Array, counts: Array) -> Cubes:
     trace = counts @ own
     a, effects = own - trace / n, (trace / (2 * (n - 1)) - own) / (n - 2)
     # A is M less its diagonal h, where M = left @ right.T is the Gram matrix less a row and a column effect.
-    left = np.column_stack([features, effects, np.ones(len(own))])
+    left = np.vstack([features.T, effects, np.ones(len(own))]).T
     swap = np.eye(left.shape[1])
     swap[-2:, -2:] = [[0, -1], [-1, 0]]
-    right, h = left @ swap, own - 2 * effects
-    inner = right.T @ (right * counts[:, None])
-    row_squares = np.einsum("ij,ij->i", left @ inner, left) - h * h
+    h, weighted = own - 2 * effects, left if (counts == 1).all() else left * counts[:, None]
+    inner = swap @ (left.T @ weighted) @ swap
+    row_squares = np.einsum("ji,ij->i", inner @ left.T, left) - h * h
     along = (counts * a) @ left
     cycle = swap @ inner
     # Summing all cubes costs n squared. They matter only through a few large rows, so the rest are thinned.
     order = (-row_squares * counts).argsort()
-    rest = order[96:][(-row_squares[order[96:]]).argsort()]
+    rest = order[96:] if weighted is left else order[96:][(-row_squares[order[96:]]).argsort()]
     starts = np.array([group.start for group in spans(len(rest), -(-len(rest) // 128))], np.intp)
     some = np.append(order[:96], rest[(starts + np.append(starts[1:], len(rest))[: len(starts)]) // 2])
     stands_for = np.append(counts[order[:96]], np.add.reduceat(counts[rest], starts))
-    block = left[some] @ right[some].T
+    block = left[some] @ swap @ left[some].T
     block *= block * block
     # A thinned row stands for other rows, and its similarity to itself says nothing of theirs.
     selves = stands_for * (stands_for - np.append(counts[order[:96]], np.ones(len(starts))) + 1)

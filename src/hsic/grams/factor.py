@@ -112,7 +112,9 @@ class Factor(Gram):
             mapping[:, : min(np.count_nonzero(values > 1e-4 * norm2**0.5), most)]
             for (values, mapping), norm2 in zip(self._axes, self.u_norm2, strict=True)
         ]
-        return Cubes.stack([factor_cubes(np.asarray(self.basis @ mapping, dtype=float), counts) for mapping in maps])
+        # A few long columns are faster to work on when each is contiguous.
+        columns = (np.asarray(mapping.T @ self.basis.T, dtype=float) for mapping in maps)
+        return Cubes.stack([factor_cubes(each.T, counts) for each in columns])
 
     def cancellation(self) -> Array:
         """For each kernel, how many times larger the norm is with the diagonal than without it."""

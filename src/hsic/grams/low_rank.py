@@ -55,6 +55,9 @@ def pivoted_cholesky(part: Pairwise, max_rank: int) -> tuple[Array, float] | Non
         left = float(residual.sum())
         if left <= TOLERANCE * trace:
             return factor[: max(rank, 1)].T, max(left, 0) / (trace or 1)
+        # A smooth kernel that has this much left, this far in, will not reach the tolerance.
+        if part.smooth and rank == max_rank // 4 and left > trace / 4 and len(residual) > 2 * max_rank:
+            return None
         # The rank of a few rows is at most that of all, and far cheaper to find too high.
         if rank == _DOUBTFUL_RANK and len(residual) > 8 * max_rank:
             few = replace(part, points=spread_rows(part.points, 2 * max_rank))

@@ -52,8 +52,11 @@ def _median_on_line(column: Array) -> float:
     starts, below = np.arange(1, len(values) + 1), 0
     stops = np.full(len(values), len(values))
     guesses = [float(gaps[int(share * len(gaps))]) for share in (0.47, 0.51)] if len(gaps) else []
+    # Then aim by interpolation, to either side of the middle in turn, before falling back on halving.
+    above, aims = total, [middle[0] + side * len(values) for side in (1, -1, 1, -1)]
     while (stops - starts).sum() > 4 * len(values) + 4000:
-        distance = guesses.pop() if guesses else (low + high) / 2
+        share = (aims.pop() - below) / (above - below) if aims and not guesses else None
+        distance = guesses.pop() if guesses else (low + high) / 2 if share is None else low + (high - low) * share
         if not low < distance < high:
             if distance == (low + high) / 2:
                 break
@@ -62,7 +65,7 @@ def _median_on_line(column: Array) -> float:
         if count < middle[0]:
             low, starts, below = distance, reached, count
         else:
-            high, stops = distance, reached
+            high, stops, above = distance, reached, count
     # One more pair from each value, since the upper of the two middle distances may lie just past the bracket.
     lengths = np.minimum(stops + 1, len(values)) - starts
     left = np.repeat(np.arange(len(values)), lengths)
