@@ -167,3 +167,15 @@ def test_an_excluded_column_may_be_untidy(frame, tmp_path, capsys):
     frame.assign(remark=[*range(89), "lost"]).to_csv(path := tmp_path / "a.csv", index=False)
     assert main(["screen", str(path), "--exclude", "remark", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["columns"] == list(frame)
+
+
+def test_an_empty_column_is_named(run, frame, tmp_path):
+    frame.assign(effect=np.nan).to_csv(tmp_path / "e.csv", index=False)
+    assert "of which effect has the most" in run("-x dose -y effect", "e.csv")[2]
+
+
+def test_names_survive_a_narrow_terminal_encoding(frame, tmp_path):
+    frame.rename(columns={"dose": "доза"}).to_csv(path := tmp_path / "a.csv", index=False)
+    command = [sys.executable, "-m", "hsic", "screen", str(path)]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}, check=True)
+    assert rb"\u0434" in done.stdout

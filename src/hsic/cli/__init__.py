@@ -1,5 +1,6 @@
 """The `hsic` command. It reads files and prints results, and holds no statistics."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -24,6 +25,9 @@ app.command("hsic.cli.sample:sample", name="sample", help="Write example data.")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A column's name need not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with progress_bar():
             app(arguments)

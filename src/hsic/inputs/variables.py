@@ -122,11 +122,15 @@ def as_sample(data: Mapping[str, Any], nan_policy: NanPolicy = "raise", *, min_r
                 f"{first} has {sample.n} rows and {role} has {variable.n}. They must be paired row by row."
             )
     require_one_index([found for role, values in data.items() for found in pandas_indexes(values, role)])
-    sample = _complete_rows(sample, nan_policy)
-    if sample.n < min_rows:
-        left = f" after dropping {sample.n_dropped} with missing values" if sample.n_dropped else ""
-        raise ValueError(f"At least {min_rows} rows are needed, and there are {sample.n}{left}.")
-    return sample
+    complete = _complete_rows(sample, nan_policy)
+    if complete.n >= min_rows:
+        return complete
+    left = ""
+    if complete.n_dropped:
+        blocks = ((role, block) for role, variable in sample.variables.items() for block in variable.blocks)
+        role, worst = max(blocks, key=lambda each: np.count_nonzero(each[1].missing()))
+        left = f" after dropping {complete.n_dropped} with missing values, of which {worst.name or role} has the most"
+    raise ValueError(f"At least {min_rows} rows are needed, and there are {complete.n}{left}.")
 
 
 def _complete_rows(sample: Sample, nan_policy: NanPolicy) -> Sample:
