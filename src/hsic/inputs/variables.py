@@ -128,7 +128,7 @@ def as_sample(data: Mapping[str, Any], nan_policy: NanPolicy = "raise", *, min_r
     left = ""
     if complete.n_dropped:
         blocks = ((role, block) for role, variable in sample.variables.items() for block in variable.blocks)
-        role, worst = max(blocks, key=lambda each: np.count_nonzero(each[1].missing()))
+        role, worst = max(blocks, key=lambda each: 0 if (rows := each[1].missing()) is None else rows.sum())
         left = f" after dropping {complete.n_dropped} with missing values, of which {worst.name or role} has the most"
     raise ValueError(f"At least {min_rows} rows are needed, and there are {complete.n}{left}.")
 
