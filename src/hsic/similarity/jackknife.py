@@ -61,20 +61,25 @@ def intervals(
     from_pairs = 2 * _squared_influence(powers, value, x[:, None], y).clip(0)
     from_rows = (variance - 2 * from_pairs).clip(0)
     error = np.sqrt(from_rows + from_pairs)
-    return *_ends(value, error, from_rows, stdtrit(n - 1, (1 + level) / 2)), error
+    # Near independence CKA is a sum of w * (Z + m)**2, whose variance grows by about 4 w for each unit of its mean.
+    weight_sum = np.abs(np.outer(pair.x.trace * np.sqrt(x), pair.y.trace * np.sqrt(y))) / n
+    least_slope = 2 * from_pairs / np.maximum(weight_sum, np.sqrt(from_pairs / 2) + 1e-300)
+    return *_ends(value, error, from_rows, least_slope, stdtrit(n - 1, (1 + level) / 2)), error
 
 
-def _ends(value: Array, error: Array, from_rows: Array, quantile: float) -> tuple[Array, Array]:
+def _ends(value: Array, error: Array, from_rows: Array, least_slope: Array, quantile: float) -> tuple[Array, Array]:
     # The variance from single rows grows in step with a small CKA, as that of a squared correlation does. So each
     # end is judged by the variance that would hold there, as in Wilson's interval for a proportion.
     positive = value.clip(0)
-    shift = quantile**2 / 2 * from_rows * (1 - positive) / (positive + error + 1e-300)
-    reach = np.hypot(quantile * error, shift)
+    slope = from_rows / (positive + error + 1e-300)
+    # An estimate near 0 shows no growth of its own, and yet the upper end must allow for it.
+    down, up = (quantile**2 / 2 * each * (1 - positive) for each in (slope, np.maximum(slope, least_slope)))
+    steps = down - np.hypot(quantile * error, down), up + np.hypot(quantile * error, up)
     # Fisher's transform keeps the ends below 1, and evens out the variance, which shrinks towards 1.
     inside = np.clip(value, -1 + 1e-12, 1 - 1e-12)
     # At 1 itself the transform would blow rounding error up to the whole range.
     room = np.maximum(1 - inside**2, error)
-    low, high = (np.tanh(np.arctanh(inside) + step / room) for step in (shift - reach, shift + reach))
+    low, high = (np.tanh(np.arctanh(inside) + step / room) for step in steps)
     return np.minimum(low, value), np.maximum(high, value)
 
 
