@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -50,6 +51,11 @@ def processor_time(work) -> float:
     return time.process_time() - began
 
 
+def in_turns(measure, works) -> list:
+    """The best of five for each, taken in turns so that a change in the machine's pace touches all alike."""
+    return list(map(min, zip(*([measure(work) for work in works] for _ in range(5)), strict=True)))
+
+
 def test(source: FileSource, x: list[str], y: list[str]) -> hsic.Result:
     return hsic.independence_test(source.select(x), source.select(y), rng=0)
 
@@ -76,16 +82,16 @@ class Metered(FileSource):
 def main(rows: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write(path := Path(folder, "rows.parquet"), rows)
-        command = min(process("-m", "hsic", "test", str(path), "-x", "x", "-y", "y", "--json") for _ in range(3))
+        commands = [("-m", "hsic", "test", str(path), "-x", "x", "-y", "y", "--json"), ("-c", SUMS_COMMAND, str(path))]
+        command, peer_command = in_turns(lambda arguments: process(*arguments), commands)
         assert json.loads(command[2])["n"] == rows
-        peer_command = min(process("-c", SUMS_COMMAND, str(path)) for _ in range(3))
         works = [
             lambda: test(FileSource(path, ["x", "y"], ReadOptions()), ["x"], ["y"]),
             lambda: [duckdb.execute(SUMS, [str(path)]).fetchall() for _ in range(2)],
         ]
         times = {
-            "in a running process": [best_time(work, budget=3) for work in works],
-            "the same, in processor time": [min(processor_time(work) for _ in range(2)) for work in works],
+            "in a running process": in_turns(partial(best_time, most=1), works),
+            "the same, in processor time": in_turns(processor_time, works),
             "as a command, with start-up": [command[0], peer_command[0]],
         }
         print_table(

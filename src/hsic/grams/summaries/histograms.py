@@ -40,7 +40,15 @@ class Histogram:
         return cls(cells[starts], np.add.reduceat(counts[order], starts, dtype=np.int64))
 
     def __add__(self, other: "Histogram") -> "Histogram":
-        return Histogram.of(np.append(self.cells, other.cells), np.append(self.counts, other.counts))
+        if not len(self.cells):
+            return other
+        places = self.cells.searchsorted(other.cells)
+        known = self.cells.take(places, mode="clip") == other.cells
+        counts, new = self.counts.astype(np.int64), np.flatnonzero(~known)
+        counts[places[known]] += other.counts[known]
+        return Histogram(
+            *map(np.insert, (self.cells, counts), [places[new]] * 2, (other.cells[new], other.counts[new]))
+        )
 
     def at(self, ranks: Array) -> Array:
         """The cell of the row at each of these positions in sorted order."""

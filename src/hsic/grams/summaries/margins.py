@@ -18,6 +18,7 @@ from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.base import Kernel
 from hsic.kernels.simple import Delta
 from hsic.runtime.arrays import Array
+from hsic.runtime.threads import parallel
 
 _STAND_INS = 2000
 
@@ -82,6 +83,8 @@ def table_pair(
     """Two columns in one more pass, which finds their exact bins and counts their table together."""
     ranks = {i: quantile_ranks(scan.n, binning.bins) for i, binning in zip(columns, binnings, strict=True)}
     (tally,), quantiles = scan.tally([tuple(columns)], ranks)
-    (x, x_codes), (y, y_codes) = (Margin.of(tally, k, ranks[i], quantiles.get(i)) for k, i in enumerate(columns))
+    sides = [(k, ranks[i], quantiles.get(i)) for k, i in enumerate(columns)]
+    seconds = len(tally.rows[0]) * 5e-8
+    (x, x_codes), (y, y_codes) = parallel(lambda side: Margin.of(tally, *side), sides, seconds=seconds, step="Counting")
     table = count_table(x_codes, y_codes, (len(x.counts), len(y.counts)), tally.rows[-1])
     return TablePair(x.factor(kernels[0], "x"), y.factor(kernels[1], "y"), estimator, table)

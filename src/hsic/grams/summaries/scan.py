@@ -12,6 +12,7 @@ from hsic.grams.summaries.tallies import Ruler, Tally
 from hsic.inputs.partitions.coding import Coding, absent, complete_rows
 from hsic.inputs.partitions.source import Batch, Source, total
 from hsic.runtime.arrays import Array
+from hsic.runtime.threads import parallel
 
 S = TypeVar("S")
 
@@ -139,22 +140,26 @@ class Scan:
             histogram: Histogram = self.found[i]
             rulers[i] = self.labels(i) or Ruler(self.grids[i], self.grids[i].brackets(histogram, ranks[i]))
         done: dict[tuple[int, ...], Tally] = {}
-        quantiles = {}
         while left := [group for group in groups if group not in done]:
             tallies = self.summarise(partial(_tallies, dict(rulers), left, self.reading.together), "Counting")
             for group, tally in zip(left, tallies, strict=True):
-                for place, i in enumerate(group):
-                    if not isinstance(ruler := rulers[i], Ruler):
-                        continue
-                    if tally.finer:
-                        rulers[i] = ruler.narrowed(tally.finer[place], ranks[i])
-                        continue
-                    quantiles[i] = tally.order_statistics(place, ranks[i])
-                    if not ruler.brackets.find(quantiles[i])[1].all():
-                        raise ValueError(_CHANGED)
                 if not tally.finer:
                     done[group] = tally
-        return [done[group] for group in groups], quantiles
+                    continue
+                for place, i in enumerate(group):
+                    if isinstance(ruler := rulers[i], Ruler):
+                        rulers[i] = ruler.narrowed(tally.finer[place], ranks[i])
+
+        def exact(task: tuple[Tally, int, int]) -> tuple[int, Array]:
+            tally, place, i = task
+            quantiles, ruler = tally.order_statistics(place, ranks[i]), tally.rulers[place]
+            if isinstance(ruler, Ruler) and not ruler.brackets.find(quantiles)[1].all():
+                raise ValueError(_CHANGED)
+            return i, quantiles
+
+        tasks = [(done[group], place, i) for group in groups for place, i in enumerate(group) if not self.labels(i)]
+        seconds = sum(len(tally.rows[0]) for tally, *_ in tasks) * 5e-8
+        return [done[group] for group in groups], dict(parallel(exact, tasks, seconds=seconds, step="Sorting"))
 
 
 def _histograms(grids: Sequence[Grid | None], complete: bool, columns: list[Array]) -> Each:
