@@ -41,7 +41,8 @@ TIME_ONE = """([selector, chart, value]) => new Promise(done => {
 
 
 def scans():
-    for n, columns, grid in [(200, 1, False), (1000, 1, False), (1000, 1, True), (1000, 10, False), (3000, 1, False)]:
+    small = [(200, 1, False), (1000, 1, False), (1000, 1, True), (1000, 10, False)]
+    for n, columns, grid in small + [(n, 1, False) for n in (3000, 20_000, 200_000)]:
         x, noise = np.random.default_rng(0).normal(size=(2, n, columns))
         scan = partial(hsic.bandwidth_scan, x, x * x + noise, grid=grid, rng=0)
         yield f"{n:,}", columns, "9 by 9" if grid else 25, duration(best_time(scan))

@@ -1,4 +1,4 @@
-"""Level and power beside the peers: the tables of docs/validation.md. About seven minutes on two cores.
+"""Level and power beside the peers: the tables of docs/validation.md. About eight minutes on two cores.
 
 Name some of the sections (power, level, nulls, large, tails) to run only those. The power suite is read from
 shapes.py in the folder `shared` beside the checkout.
