@@ -130,6 +130,14 @@ def test_a_folder_can_be_held_whole(run, frame, tmp_path):
     assert json.loads(run(flags, "parts")[1]) == json.loads(run(flags)[1])
 
 
+@pytest.mark.parametrize("copies", [1, 10])
+def test_sums_in_a_folder_are_refused(run, frame, tmp_path, copies):
+    rows = pd.concat([frame[["dose", "effect"]].abs()] * copies) + np.arange(90 * copies)[:, None] / 1000
+    (tmp_path / "parts").mkdir()
+    pd.concat([rows, rows.sum().to_frame().T]).to_csv(tmp_path / "parts" / "rows.csv", index=False)
+    assert "seems to hold totals" in run("-x dose -y effect", "parts")[2]
+
+
 def test_a_folder_takes_units_and_late_text(run, frame, tmp_path):
     long = pd.concat([frame] * 4, ignore_index=True)
     long = long.assign(price=long.effect.map("${:,.2f}".format), why=[""] * 300 + ["late", "lost"] * 30)

@@ -67,7 +67,7 @@ UNTIDY = {
     "write.csv": "\n".join(f'"{i or ""}",{line}' for i, line in enumerate(LINES)),
     "write.table": "\n".join(f'"{i}",{line}' if i else line for i, line in enumerate(LINES)),
     "totals": CLEAN + "Total,,88\n",
-    "totals, a mean and a source": CLEAN + "Total,,88\nAverage,,22\n\nSource: a survey\n",
+    "totals, a mean and a source": CLEAN + "Total,,88\nAverage,,22\nSD,,16\n\nSource: a survey\n",
     "totals first": CLEAN.replace("mass\n", "mass\nTotal,,88\n"),
     "subtotals": CLEAN.replace("0.75", "North Total,,40\n0.75") + "South Total,,48\nGrand Total,,88\n",
     "units": CLEAN.replace("5,", "5 cm,"),
@@ -106,6 +106,7 @@ def test_a_table_says_what_was_read_and_feeds_a_test():
         ("a,b\nx;y,1\nz;y,2\n", {"a": ["x;y", "z;y"], "b": [1, 2]}),
         ("a;b\nx, y;1\nz, y;2\n", {"a": ["x, y", "z, y"], "b": [1, 2]}),
         ("city\nNew York\nSan Jose\n", {"city": ["New York", "San Jose"]}),
+        ("a\n99.125\n100\n", {"a": [99.125, 100]}),
         ("a,b,,\n1,2,3,4.5\n5,6,7,8\n", {"a": [1, 5], "b": [2, 6], "column3": [3, 7], "column4": [4.5, 8]}),
         (",b\nu,1\nu,2\n", {"column1": ["u", "u"], "b": [1, 2]}),
     ],
@@ -136,7 +137,12 @@ def test_layouts(text, expected):
         (["31 Jan 2024", "1 Feb 2024"], [0, 86400]),
         (["9:30", "10:00"], [0, 1800]),
         (["1/31/2024, 12:00 AM", "1/31/2024, 12:30 PM"], [0, 45_000]),
-        (["59:30", "1:00:10", "37:00:00"], [0, 40, 129_630]),
+        (["1:00:10", "37:00:00"], [0, 129_590]),
+        (["80:20", "70:30", "40:60"], ["80:20", "70:30", "40:60"]),
+        (["2011/12", "2012/13"], ["2011/12", "2012/13"]),
+        (["Jan-05", "Jan-12", "Feb-02"], ["Jan-05", "Jan-12", "Feb-02"]),
+        (["Jan-23", "Feb-23"], [0, 31 * 86400]),
+        (["12 Broadway", "7 Broadway"], ["12 Broadway", "7 Broadway"]),
         (["0 days 23:00:00", "1 days 01:00:00"], [0, 7200]),
         (["Dec-99", "Jan-00"], [0, 31 * 86400]),
         (["Jan-01", "Jan-31"], ["Jan-01", "Jan-31"]),
@@ -156,6 +162,8 @@ def test_cells(cells, expected):
     ("cells", "message", "options", "expected"),
     [
         (["1,234", "2,500"], "line 2.*'1,234'.*--decimal", {"decimal": ","}, [1.234, 2.5]),
+        (["22:10", "1:02:10"], "line 2.*hours or minutes", {"category": ["v"]}, ["22:10", "1:02:10"]),
+        (["12.5", "(13.1)", "14.2"], "line 3", {"missing": "(13.1)"}, [12.5, None, 14.2]),
         (["2.023", "993"], "line 2.*'2.023'.*--decimal", {"decimal": ","}, [2023, 993]),
         (["15.03.50", "15.03.10"], "line 2.*century", {"category": ["v"]}, ["15.03.50", "15.03.10"]),
         (["01/02/2024", "02/02/2024"], "line 2.*--date-order", {"date_order": "mdy"}, [0, 31 * 86400]),
@@ -176,6 +184,11 @@ def test_a_label_among_the_data_is_no_total():
     assert read("rating,a\ngood,1\naverage,2\npoor,3\n").n == read("rating,a\nall,1\nsome,2\nnone,3\n").n == 3
 
 
+def test_a_name_like_total_needs_the_sums():
+    rows = "".join(f"firm {i},{i},{40 + i}\n" for i in range(1, 9))
+    assert read(f"name,a,b\nTotal,5,44\n{rows}ALL,55,44\n").n == 10
+
+
 def test_a_row_of_sums_needs_no_label():
     rows = "".join(f"{i},{i * i % 7 + 1}\n" for i in range(1, 21))
     table = read(f"a,b\n{rows}210,62\n")
@@ -183,7 +196,7 @@ def test_a_row_of_sums_needs_no_label():
     assert read(f"a,b\n{rows}210,70\n").n == read(f"a,b\n{rows}300,90\n").n == 21
 
 
-@pytest.mark.parametrize("ending", ["Total,1,2\nSource: a survey,,\n", ",900000,2100000\n"])
+@pytest.mark.parametrize("ending", ["Total,1,2\nSource: a survey,,\n", ",900000,2100000\n", "Total sales,900000,7\n"])
 def test_long_files_lose_their_totals_too(ending):
     table = read("name,a,b\n" + "north,1,3\nsouth,5,11\n" * 150_000 + ending)
     assert (table.n, table["b"].values.max()) == (300_000, 11)
@@ -283,12 +296,12 @@ def test_workbooks():
 
 def test_a_merged_cell_fills_its_rows():
     book = pytest.importorskip("openpyxl").Workbook()
-    for row in [["site", "v"], ["north", 1], [None, 2], [None, 3], ["south", 4], [None, 5]]:
+    for row in [["site", "v"], ["north", 1], [None, 2], [None, 3], ["south", 4], [None, 5], ["west", 6], []]:
         book.active.append(row)
-    for cells in ("A2:A3", "A5:A6"):
+    for cells in ("A2:A3", "A5:A6", "A7:A8"):
         book.active.merge_cells(cells)
     book.save(file := io.BytesIO())
-    assert contents(read(file.getvalue()))["site"] == ["north", "north", None, "south", "south"]
+    assert contents(read(file.getvalue()))["site"] == ["north", "north", None, "south", "south", "west"]
 
 
 def test_reading_needs_no_data_frame_library(tmp_path):

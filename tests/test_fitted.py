@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
@@ -34,6 +35,13 @@ def test_residual_level_with_ties_and_heavy_tails(errors):
         return hsic.residual_test(rng.normal(size=200), errors(rng), n_resamples=19, rng=rng).reject
 
     assert sum(map(rejects, np.random.default_rng(0).spawn(150))) <= oracles.most_rejections(150)
+
+
+def test_a_rejection_by_a_flexible_model_gets_a_note():
+    x, y = hsic.datasets.funnel(150, rng=0)
+    result = hsic.residual_test(x, y, KNeighborsRegressor(3), n_resamples=19, rng=0)
+    assert result.reject
+    assert "smoother" in result.notes[0]
 
 
 def test_serial_residuals_get_a_note():

@@ -16,7 +16,7 @@ from hsic.cli.terminal import show
 from hsic.cli.writing import TABLE_FORMATS, check_destination, replacing, write_table
 from hsic.inference.screening.corrections import Correction
 from hsic.inference.screening.wording import describe
-from hsic.inputs.files.table import find_all
+from hsic.inputs.files.table import find_all, name_key
 from hsic.plots.report import report as report_page
 from hsic.runtime.limits import require_count
 
@@ -85,7 +85,8 @@ def screen(
     wanted = [*column, *targets, *calibrating.columns] if column else None
     if target in exclude:
         raise ValueError(f"{target!r} is both the --target and excluded.")
-    options = replace(reading.options(), exclude=tuple(name for name in exclude if name not in calibrating.columns))
+    unread = tuple(name for name in exclude if name_key(name) not in map(name_key, calibrating.columns))
+    options = replace(reading.options(), exclude=unread)
     with opened(file, wanted, options, scheduler) as table:
         left_out = find_all(calibrating.columns, table)
         result = hsic.screen(

@@ -30,6 +30,8 @@ from hsic.runtime.threads import own_threads, stream
 
 _BINS = 256
 _BLURS = 25
+_FLEXIBLE = 0.15
+"""Degrees of freedom for each row."""
 _REACHES = np.geomspace(6, 1, 12)
 _STEP = 1.7
 """Steps longer than the pull itself settle sooner. From 2 on they would not settle at all."""
@@ -94,11 +96,14 @@ def residual_test(
         size = np.maximum(again.std(axis=1, keepdims=True), 1e-12) / np.std(residuals / np.ptp(residuals))
         return again / size * np.ptp(residuals) + residuals.mean()
 
-    scores, tolerance = np.zeros((n_resamples + 1, *pair.scores.shape)), None
+    scores, tolerance, flexible = np.zeros((n_resamples + 1, *pair.scores.shape)), None, False
     if pair.deviation.any():
         probe = probe_rng.permuted(np.tile(residuals, (min(batches[0].stop, 20), 1)), axis=1)
-        blur = np.median(np.abs(refit(response - residuals + probe) - probe))
-        sharp = _sharpened(residuals, response - residuals, refit, blur)
+        moved = (probe - refit(response - residuals + probe)) / np.ptp(residuals)
+        blur, probe = np.median(np.abs(moved)) * np.ptp(residuals), probe / np.ptp(residuals)
+        # A model that follows much of the noise could draw the residuals anywhere.
+        flexible = model is not None and np.vdot(moved, probe) > _FLEXIBLE * np.vdot(probe, probe)
+        sharp = residuals if flexible else _sharpened(residuals, response - residuals, refit, blur)
         first = resample(0)
         if pair.searching:
             pair.y.priors = pair.y.priors * [_trust(each, blur) for each in pair.y.kernels]
@@ -125,6 +130,8 @@ def residual_test(
         scores = np.concatenate([observed, *resampled])
     calibration = from_scores("refitted permutation", pair, scores, uniform=True, tolerance=tolerance)
     notes = row_notes(x, errors, "Add lagged values to x.", "Remove the copies.") if pair.deviation.any() else []
+    if flexible and calibration.pvalue <= alpha:
+        notes.append("The model follows much of the noise, which can look like dependence. Try a smoother one.")
     return result_of(pair, calibration, replace(sample, variables={"x": x, "y": errors}), alpha, notes=tuple(notes))
 
 

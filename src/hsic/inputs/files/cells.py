@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from hsic.inputs.columns import Block, blocks_of
-from hsic.inputs.files.dates import ISO_DATE, as_date, date_formats, in_one_run, with_hours
+from hsic.inputs.files.dates import ISO_DATE, LOOSE_FORMATS, as_date, date_formats, in_one_run
 from hsic.inputs.files.options import ReadOptions
 from hsic.inputs.files.spelling import Stored, as_number, is_number, missing_marks
 from hsic.inputs.files.table import Column, Kind, listed
@@ -22,7 +22,7 @@ _CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZA
 _WITH_UNIT = re.compile(
     rf"(?P<sign>[-+(]?)(?P<before>[A-Z]{{0,2}}[{_SIGNS}]|{_CODES}|) *(?P<inner>[-+(]?)"
     rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?|-)\)? ?"
-    rf"(?P<after>[%°{_SIGNS}]?(?:(?<= )[^\W\d_]{{1,12}}|[^\W\d_]{{0,5}})[²³]?(?:/[^\W\d_]{{1,3}})?)\)?"
+    rf"(?P<after>[%°{_SIGNS}]?(?:(?<= )[a-z]{{1,12}}|[^\W\d_]{{0,5}})[²³]?(?:/[^\W\d_]{{1,3}})?)\)?"
 )
 _NEARLY_A_NUMBER = re.compile(r"[^\w#]{0,3}\d[\d.,' ]*\D{0,14}")
 _FEW_LEVELS = 12
@@ -101,23 +101,27 @@ class Cells:
         return self._column({cell: value for cell, value in readings[0].items() if value not in marks}, "number")
 
     def _with_unit(self) -> Column | None:
-        """Numbers that all carry the same unit, or are written as in accounts: (5) for -5, and $ - for 0."""
+        """Numbers that all carry the same unit. Money may be written as in accounts: ($5) for -5, and $ - for 0."""
         parts = _read_all(self._texts, lambda text, _: _WITH_UNIT.fullmatch(" ".join(text.split())), "")
         units = {match["before"] + match["after"] for match in (parts or {}).values()}
         unit = max(units, key=len, default="")
-        brackets = [match[0].count("(") for match in (parts or {}).values()]
-        singular = unit.removesuffix("s") if len(unit) > 3 else unit
-        if not parts or not units <= {unit, singular} or all(brackets) or not (unit or any(brackets)):
+        if not parts or not unit or not units <= {unit, unit.removesuffix("s") if len(unit) > 3 else unit}:
+            return None
+        accounts = [match[0] for match in parts.values() if match["digits"] == "-" or {"(", ")"} & set(match[0])]
+        money = any(match["before"] for match in parts.values()) or unit[0] in _SIGNS
+        if accounts and not (money and all(text.count("(") == text.count(")") for text in accounts)):
             return None
         signed = {cell: (m["sign"] + m["inner"], m["digits"].replace("-", "0")) for cell, m in parts.items()}
         column = self._numbers({cell: sign.replace("(", "-") + digits for cell, (sign, digits) in signed.items()})
-        how = f" in {unit!r}" * bool(unit) + ", negative where in brackets" * any(brackets)
-        return column and replace(column, notes=(f"Read column {self.name!r} as numbers{how}.",))
+        how = ", with brackets for a minus and a dash for 0" * bool(accounts)
+        return column and replace(column, notes=(f"Read column {self.name!r} as numbers in {unit!r}{how}.",))
 
     def _dates(self) -> Column | None:
         forms = date_formats(list(self._texts.values()), self.options.date_order)
-        texts = with_hours(self._texts) if "elapsed" in forms else self._texts
-        readings = {form: reading for form in forms if (reading := _read_all(texts, as_date, form))}
+        readings = {form: reading for form in forms if (reading := _read_all(self._texts, as_date, form))}
+        if "elapsed" in readings and {1, 2} <= {text.count(":") for text in self._texts.values()}:
+            short = next(cell for cell in self._texts if cell.count(":") == 1)
+            raise self._error(short, "may be hours or minutes, beside times with seconds. Write them all as H:MM:SS.")
         if readings:
             question, flags = "has the day or the month first", "--date-order dmy or --date-order mdy"
             self._refuse_ambiguous(list(readings.values()), question, flags)
@@ -127,8 +131,10 @@ class Cells:
             note = f"Read the two-digit years in column {self.name!r} as starting in {str(min(moved.values()))[:4]}."
             return replace(self._column(moved, "date"), notes=(note,) * (moved is not dates))
         if forms:
-            failures = ([c for c, text in texts.items() if as_date(text, form) is None] for form in forms)
-            self._refuse_strays(min(failures, key=len), "dates")
+            failures = ([c for c, text in self._texts.items() if as_date(text, form) is None] for form in forms)
+            strays = min(failures, key=len)
+            if not (set(forms) <= set(LOOSE_FORMATS) and all(re.fullmatch(r"\s*\d+[:/]\d+\s*", c) for c in strays)):
+                self._refuse_strays(strays, "dates")
         return None
 
     def _refuse_spoilt_numbers(self) -> None:

@@ -19,6 +19,8 @@ _DAYS = (
 _MONTHS = ("%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y", "%b-%y")
 _DAY_FIRST = ("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y")
 _MONTH_FIRST = ("%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y")
+LOOSE_FORMATS = ("elapsed", "%Y/%m", "%m/%Y")
+"""Ratios, scores, seasons and case numbers look like these too."""
 _QUARTER = re.compile(r"(?:(\d{4})[- ]?Q([1-4])|Q([1-4])[- ](\d{4}))")
 _WITH_TIME = re.compile(
     r"(.*?)(?:(?:^|,? )(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?(?: (?:GMT|UTC))?)?"
@@ -30,18 +32,16 @@ _EPOCH = datetime.datetime(1970, 1, 1)
 def date_formats(texts: Sequence[str], order: str | None) -> list[str]:
     """The formats under which some of the first `texts` are dates, times of day or durations."""
     forms = {form for text in texts[:3] for form in _formats(text, order)}
-    # Jan-05 is a spreadsheet's way to write a month, unless the numbers run like days.
-    if "%b-%y" in forms and min(ends := [text[-2:] for text in texts]) > "00" and "28" <= max(ends) <= "31":
+    if "%b-%y" in forms and not _run_like_months(texts):
         forms.remove("%b-%y")
     return sorted(forms)
 
 
-def with_hours(texts: Mapping[str, str]) -> Mapping[str, str]:
-    """Beside 1:02:10, the 59:30 of a stopwatch is minutes and seconds."""
-    short = {cell: text.zfill(5) for cell, text in texts.items() if text.count(":") == 1}
-    if len(short) == len(texts) or max(short.values(), default="") < "25":
-        return texts
-    return {**texts, **{cell: f"0:{text}" for cell, text in short.items()}}
+def _run_like_months(texts: Sequence[str]) -> bool:
+    """Whether the likes of Jan-05 give a month and its year, as spreadsheets write them, and not a day."""
+    numbers = [int(text[-2:]) for text in texts if text[-2:].isdecimal()]
+    least, most = min(numbers, default=1), max(numbers, default=1)
+    return least == 0 or most > 31 or (len(texts) >= 4 * (most - least) + 2 and not (least == 1 and most >= 28))
 
 
 def _formats(text: str, order: str | None) -> Iterator[str]:

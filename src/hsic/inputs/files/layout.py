@@ -112,7 +112,7 @@ def _first_table_row(
     # Names with gaps, right above the first row of data, are the header.
     line, cells = rows[start - 1]
     if start and values(start) and not values(start - 1) and line + 1 == rows[start][0] and len(cells) == width:
-        return start - (sum(map(bool, cells)) > 1)
+        return start - (sum(map(bool, cells)) > 1 and any(cells[i] for i in numeric))
     return start
 
 

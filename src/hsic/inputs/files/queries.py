@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 from hsic.inputs.files.cells import Cells
 from hsic.inputs.files.database import file_literal, literal
 from hsic.inputs.files.dates import ISO_DATE
-from hsic.inputs.files.layout import HEAD_ROWS, data_rows, find_layout
+from hsic.inputs.files.layout import HEAD_ROWS, data_rows, find_layout, shown
 from hsic.inputs.files.options import ReadOptions
 from hsic.inputs.files.spelling import missing_marks
 from hsic.inputs.files.table import Kind, choose, distinct_names, find_all, listed
 from hsic.inputs.files.text import decode, find_delimiter, text_rows
-from hsic.inputs.files.totals import likely_total
+from hsic.inputs.files.totals import likely_total, without_totals
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -82,8 +82,16 @@ def text_query(
     # The end of the file may begin within its first rows.
     seen = {tuple(cells) for _, cells in head}
     ending = [row for row in text_rows(tail, delimiter, ReadOptions(), whole=False) if tuple(row[1]) not in seen]
-    if total := likely_total(body + ending[-HEAD_ROWS:], layout.decimal):
-        raise ValueError(f"{total}. Remove it from a file that is read in parts.")
+    if cut or ending:
+        count = path.stat().st_size * text.count("\n") / len(data)
+        total = likely_total(body + ending[-HEAD_ROWS:], count, layout.decimal)
+    else:
+        kept = {line for line, _ in without_totals(body, layout.decimal)[0]}
+        total = next((row for row in body if row[0] not in kept), None)
+    if total:
+        raise ValueError(
+            f"the line {shown(total[1])} seems to hold totals. Remove it from a file that is read in parts."
+        )
     # DuckDB counts a row with line breaks in its quotes as one line.
     breaks = sum(cell.count("\n") for line, cells in head if line < layout.first_line for cell in cells)
     source = (

@@ -44,17 +44,27 @@ def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], str, list[s
                     f"the sheets {listed([s.name for s in tables])} all hold data. Choose one with --sheet."
                 )
             cells = tables[0].to_python(skip_empty_area=False)
-            # A cell that is merged down a column stands for every row that it spans.
-            for (top, left), (bottom, _) in tables[0].merged_cell_ranges if merges else ():
-                for row in cells[top + 1 : bottom + 1] if left < len(cells[0]) else ():
-                    row[left] = cells[top][left]
+            filled = _fill_merged(cells, tables[0].merged_cell_ranges if merges else [])
     except CalamineError as error:
         raise ValueError(f"the workbook is cut off, damaged or locked ({error}). Save it again.") from None
     margin, skipped = (tables[0].start or (0, 0))[1], set(options.skip_lines)
     rows = [(line, list(map(_text, row[margin:]))) for line, row in enumerate(cells, 1) if line not in skipped]
     others = [name for name in choices if name != tables[0].name]
     notes = [f"Left out the sheets {listed(others)}; see --sheet."] if others else []
+    notes += ["Read each merged cell as the value of every row of data that it spans."] * filled
     return [row for row in rows if "".join(row[1]).strip()], tables[0].name, notes
+
+
+def _fill_merged(cells: list[list[Any]], ranges: list[tuple[tuple[int, int], tuple[int, int]]]) -> bool:
+    """Copy merged cells down, and say if any was. A row with no cell of its own is only more room for the one above."""
+    used = [any(cell != "" for cell in row) for row in cells] if ranges else []
+    targets = [
+        (top, i, left) for (top, left), (bottom, _) in ranges for i in range(top + 1, min(bottom + 1, len(used)))
+    ]
+    targets = [(top, i, left) for top, i, left in targets if used[i] and left < len(cells[i])]
+    for top, i, left in targets:
+        cells[i][left] = cells[top][left]
+    return bool(targets)
 
 
 def _named_sheet(wanted: str, names: list[str]) -> str:

@@ -65,7 +65,7 @@ def decimal_mark(rows: Sequence[Sequence[str]], delimiter: str | None) -> str | 
     for column in zip_longest(*rows, fillvalue=""):
         cells = {cell for cell in column if not isinstance(cell, Stored)}
         # Beside 993, the point in 2.023 may well mark thousands.
-        hundreds = delimiter == ";" or any(len(cell) == 3 and cell.isdigit() for cell in cells)
+        hundreds = delimiter == ";" or (delimiter != "," and any(len(c) == 3 and c.isdigit() for c in cells))
         for cell in (cell for cell in cells if "," in cell or "." in cell):
             point, comma = as_number(cell, ".") is not None, as_number(cell, ",") is not None
             points += point and not comma

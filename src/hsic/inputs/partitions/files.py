@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from hsic.inputs.files import ReadOptions, query_table
 from hsic.inputs.files.cells import Cells
-from hsic.inputs.files.table import Column, Kind, Table, counted, distinct_names, find, find_all, listed
+from hsic.inputs.files.table import Column, Kind, Table, counted, distinct_names, find, find_all, listed, name_key
 from hsic.inputs.partitions.coding import gathered, labelled, standard
 from hsic.inputs.partitions.source import (
     Batch,
@@ -83,7 +83,7 @@ class TextColumn:
         if column.kind != self.kind:
             raise ValueError(f"column {self.name!r} begins with {self.kind}s and later holds other values.")
         if self.kind == "date" and column.notes:
-            raise ValueError(f"column {self.name!r} has two-digit years in two centuries. Write the years in full.")
+            raise ValueError(f"column {self.name!r} has two-digit years from before 1969. Write the years in full.")
         values = column.block.values[:, 0]
         if column.labels is not None:
             return labelled(pa.array(values[1:], mask=values[1:] < 0).take(text.indices), column.labels)
@@ -106,7 +106,7 @@ class FileSource(Source):
         self.options = replace(
             options,
             category=tuple(name for name in options.category if name not in keys[0]),
-            exclude=tuple(name for name in options.exclude if name not in keys[0]),
+            exclude=tuple(name for name in options.exclude if name_key(name) not in map(name_key, keys[0])),
         )
         largest = max(files, key=lambda file: file.stat().st_size)
         self._inspect(largest, own or None)
@@ -116,9 +116,8 @@ class FileSource(Source):
         if own == []:
             # One stored column is still read, for its length.
             stored, self.kinds = stored[:1], {}
-        added = [
-            key for key in keys[0] if key not in (*stored, *options.exclude) and (columns is None or key in columns)
-        ]
+        added = [key for key in keys[0] if key not in stored and (columns is None or key in columns)]
+        added = [key for key in added if name_key(key) not in map(name_key, options.exclude)]
         for key in added:
             cells = [each.get(key, "") for each in keys]
             self.texts[key] = TextColumn.of(key, cells, key in options.category, ".", options)
