@@ -101,20 +101,24 @@ class Cells:
         return self._column({cell: value for cell, value in readings[0].items() if value not in marks}, "number")
 
     def _with_unit(self) -> Column | None:
-        """Numbers that all carry the same unit. Money may be written as in accounts: ($5) for -5, and $ - for 0."""
+        """Numbers that all carry the same unit. Accounts write (5) for -5, and $ - for 0."""
         parts = _read_all(self._texts, lambda text, _: _WITH_UNIT.fullmatch(" ".join(text.split())), "")
         units = {match["before"] + match["after"] for match in (parts or {}).values()}
         unit = max(units, key=len, default="")
-        if not parts or not unit or not units <= {unit, unit.removesuffix("s") if len(unit) > 3 else unit}:
+        if not parts or not units <= {unit, unit.removesuffix("s") if len(unit) > 3 else unit}:
             return None
         accounts = [match[0] for match in parts.values() if match["digits"] == "-" or {"(", ")"} & set(match[0])]
-        money = any(match["before"] for match in parts.values()) or unit[0] in _SIGNS
-        if accounts and not (money and all(text.count("(") == text.count(")") for text in accounts)):
+        money = any(match["before"] for match in parts.values()) or unit.startswith(tuple(_SIGNS))
+        # Beside a minus sign, or around every number, brackets mean something else.
+        bare = not unit and 0 < len(accounts) < len(parts) and not any("-" in match[0] for match in parts.values())
+        balanced = all(text.count("(") == text.count(")") for text in accounts)
+        if (accounts or not unit) and not ((money or bare) and balanced):
             return None
         signed = {cell: (m["sign"] + m["inner"], m["digits"].replace("-", "0")) for cell, m in parts.items()}
         column = self._numbers({cell: sign.replace("(", "-") + digits for cell, (sign, digits) in signed.items()})
-        how = ", with brackets for a minus and a dash for 0" * bool(accounts)
-        return column and replace(column, notes=(f"Read column {self.name!r} as numbers in {unit!r}{how}.",))
+        how = f" in {unit!r}" * bool(unit) + ", with brackets for a minus" * bool(accounts)
+        how += " and a dash for 0" * any(match["digits"] == "-" for match in parts.values())
+        return column and replace(column, notes=(f"Read column {self.name!r} as numbers{how}.",))
 
     def _dates(self) -> Column | None:
         forms = date_formats(list(self._texts.values()), self.options.date_order)
