@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from common import best_time, duration, print_table
+from common import best_time, duration, numpy_cka, print_table
 
 import hsic
 
@@ -26,15 +26,6 @@ def activations(count: int, n: int, width: int, dtype: type = np.float32) -> lis
         np.maximum(common @ rng.standard_normal((16, width), dtype) + 6 * rng.standard_normal((n, width), dtype), 0)
         for _ in range(count)
     ]
-
-
-def numpy_cka(x: np.ndarray, y: np.ndarray) -> float:
-    """The usual few lines, for the biased form, in the cheaper of the two spaces and the input's precision."""
-    x, y = x - x.mean(axis=0), y - y.mean(axis=0)
-    if x.shape[1] > len(x):
-        k, m = x @ x.T, y @ y.T
-        return np.vdot(k, m) / np.linalg.norm(k) / np.linalg.norm(m)
-    return np.linalg.norm(x.T @ y) ** 2 / np.linalg.norm(x.T @ x) / np.linalg.norm(y.T @ y)
 
 
 def compared(ours: float, seconds: float | None) -> str:

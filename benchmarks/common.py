@@ -1,7 +1,9 @@
-"""Timing and tables for the benchmark scripts."""
+"""Timing, tables and a baseline for the benchmark scripts."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
 
 
 def best_time(work: Callable[[], object], *, budget: float = 1.5, most: int = 25) -> float:
@@ -12,6 +14,15 @@ def best_time(work: Callable[[], object], *, budget: float = 1.5, most: int = 25
         work()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def numpy_cka(x: np.ndarray, y: np.ndarray) -> float:
+    """The usual few lines, for the biased form, in the cheaper of the two spaces and the input's precision."""
+    x, y = x - x.mean(axis=0), y - y.mean(axis=0)
+    if x.shape[1] > len(x):
+        k, m = x @ x.T, y @ y.T
+        return np.vdot(k, m) / np.linalg.norm(k) / np.linalg.norm(m)
+    return np.linalg.norm(x.T @ y) ** 2 / np.linalg.norm(x.T @ x) / np.linalg.norm(y.T @ y)
 
 
 def duration(seconds: float) -> str:

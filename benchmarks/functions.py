@@ -11,7 +11,7 @@ from pathlib import Path
 import dcor
 import numpy as np
 import pandas as pd
-from common import best_time, duration, print_table
+from common import best_time, duration, numpy_cka, print_table
 from hyppo.independence import Hsic
 from scipy import integrate
 from scipy.spatial.distance import pdist, squareform
@@ -34,11 +34,6 @@ def centred_gram(v):
 
 def plain_hsic(x, y):
     return np.vdot(centred_gram(x), centred_gram(y))
-
-
-def plain_cka(x, y):
-    x, y = x - x.mean(axis=0), y - y.mean(axis=0)
-    return np.linalg.norm(x.T @ y) ** 2 / np.linalg.norm(x.T @ x) / np.linalg.norm(y.T @ y)
 
 
 def refits(x, y, count=10):
@@ -96,9 +91,9 @@ JOBS = {
         dcor.u_distance_covariance_sqr,
         1,
     ),
-    "`cka`": (hsic.cka, [(100, 10), (5000, 256)], "NumPy, biased", plain_cka, 1),
-    "`CKAAccumulator`": (accumulated, [(5000, 256)], "NumPy, biased, in one batch", plain_cka, 1),
-    "`cka_test`": (hsic.cka_test, [(100, 10), (2000, 256)], "NumPy, 1,000 times", plain_cka, 1000),
+    "`cka`": (hsic.cka, [(100, 10), (5000, 256)], "NumPy, biased", numpy_cka, 1),
+    "`CKAAccumulator`": (accumulated, [(5000, 256)], "NumPy, biased, in one batch", numpy_cka, 1),
+    "`cka_test`": (hsic.cka_test, [(100, 10), (2000, 256)], "NumPy, 1,000 times", numpy_cka, 1000),
     "`factor`": (
         lambda x, y: hsic.factor(x),
         [(100, 1), (2000, 1)],

@@ -12,7 +12,7 @@ from hsic.cli.options import ApproximationFlags, Columns, KernelFlags, NullFlags
 from hsic.cli.reading import ReadFlags, load
 from hsic.cli.streaming import opened
 from hsic.cli.terminal import show
-from hsic.inference.screening.columns import is_identifier
+from hsic.inference.screening.columns import is_identifier, present
 from hsic.inputs.files.table import name_key
 
 
@@ -87,8 +87,10 @@ def test(
 def _refuse_identifiers(table: hsic.Table, declared: Sequence[str]) -> None:
     """Numbers or dates in a spelling that the reader does not know would otherwise show no dependence at all."""
     for name in table:
-        labels, rows = table.labels(name) or (), int((table[name].values >= 0).sum())
-        if len(labels) > 12 and is_identifier(len(labels), rows) and name_key(name) not in map(name_key, declared):
+        labels = table.labels(name) or ()
+        if len(labels) <= 12 or name_key(name) in map(name_key, declared):
+            continue
+        if is_identifier(len(labels), rows := int(present(table[name]).sum())):
             raise ValueError(
                 f"Column {name!r} holds text, such as {labels[0][:60]!r}, and {len(labels):,} of its {rows:,} values "
                 "differ, so hardly any dependence can show. If they are numbers or dates, write them as 1234.5 or "

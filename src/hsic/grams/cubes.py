@@ -35,18 +35,18 @@ def factor_cubes(features: Array, counts: Array) -> Cubes:
     own = np.einsum("ij,ij->i", features, features)
     trace = counts @ own
     a, effects = own - trace / n, (trace / (2 * (n - 1)) - own) / (n - 2)
-    # A is M less its diagonal h, where M = left @ right.T is the Gram matrix less a row and a column effect.
+    # A is M less its diagonal h, where M = left @ swap @ left.T is the Gram matrix less row and column effects.
     left = np.vstack([features.T, effects, np.ones(len(own))]).T
     swap = np.eye(left.shape[1])
     swap[-2:, -2:] = [[0, -1], [-1, 0]]
-    h, weighted = own - 2 * effects, left if (counts == 1).all() else left * counts[:, None]
-    inner = swap @ (left.T @ weighted) @ swap
+    h, single = own - 2 * effects, (counts == 1).all()
+    inner = swap @ (left.T @ (left if single else left * counts[:, None])) @ swap
     row_squares = np.einsum("ji,ij->i", inner @ left.T, left) - h * h
     along = (counts * a) @ left
     cycle = swap @ inner
     # Summing all cubes costs n squared. They matter only through a few large rows, so the rest are thinned.
     order = (-row_squares * counts).argsort()
-    rest = order[96:] if weighted is left else order[96:][(-row_squares[order[96:]]).argsort()]
+    rest = order[96:] if single else order[96:][(-row_squares[order[96:]]).argsort()]
     starts = np.array([group.start for group in spans(len(rest), -(-len(rest) // 128))], np.intp)
     some = np.append(order[:96], rest[(starts + np.append(starts[1:], len(rest))[: len(starts)]) // 2])
     stands_for = np.append(counts[order[:96]], np.add.reduceat(counts[rest], starts))

@@ -9,25 +9,27 @@ from hsic.runtime.arrays import Array
 
 _ROWS = 20_000
 _COLUMNS = 8
+_USE_SHIFT = "Use Shift()."
 
 
-def serial_note(remedy: str = "Use Shift().", *, where: str = "both variables") -> str:
+def serial_note(remedy: str = _USE_SHIFT, *, where: str = "both variables") -> str:
     return (
         f"Neighbouring rows are alike in {where}. If the table is merely sorted or grouped, that does no harm. "
         f"If the rows are a time series, p-values come out too small. {remedy}"
     )
 
 
-def repeats_note(remedy: str = "Remove the copies, or label them with Permutation(clusters=...).") -> str:
+def repeats_note(*, takes_clusters: bool = True) -> str:
     return (
-        f"Many rows are exact repeats. If they are copies or repeated measures, p-values come out too small. {remedy}"
+        "Many rows are exact repeats. If they are copies or repeated measures, p-values come out too small. "
+        f"Remove the copies{', or label them with Permutation(clusters=...)' if takes_clusters else ''}."
     )
 
 
-def row_notes(x: Variable, y: Variable, *remedies: str) -> list[str]:
-    """`remedies` replace the usual ones for a time series, and then for repeats."""
-    notes = [serial_note(*remedies[:1])] if serially_dependent(x, y) else []
-    return [*notes, repeats_note(*remedies[1:])] if repeated_rows(x, y) else notes
+def row_notes(x: Variable, y: Variable, *, for_series: str = _USE_SHIFT, takes_clusters: bool = True) -> list[str]:
+    """The notes that apply to these rows. `for_series` is the remedy for a time series."""
+    notes = [serial_note(for_series)] if serially_dependent(x, y) else []
+    return [*notes, repeats_note(takes_clusters=takes_clusters)] if repeated_rows(x, y) else notes
 
 
 def _columns(x: Variable) -> list[Array]:

@@ -64,7 +64,8 @@ def partitioned_test(
     columns = plan.reading().complete(plan.pilot)
     if len(columns[0]) >= 100:
         some = plan.data.variables([Block(column[:, None]) for column in columns])
-        notes += row_notes(some["x"], some["y"], "Use Shift() on a stretch that fits in memory.", "Remove the copies.")
+        remedy = "Use Shift() on a stretch that fits in memory."
+        notes += row_notes(some["x"], some["y"], for_series=remedy, takes_clusters=False)
     return result_of(pair, calibration, sample, alpha, notes=tuple(notes))
 
 

@@ -99,10 +99,9 @@ def residual_test(
     scores, tolerance, flexible = np.zeros((n_resamples + 1, *pair.scores.shape)), None, False
     if pair.deviation.any():
         probe = probe_rng.permuted(np.tile(residuals, (min(batches[0].stop, 20), 1)), axis=1)
-        moved = (probe - refit(response - residuals + probe)) / np.ptp(residuals)
-        blur, probe = np.median(np.abs(moved)) * np.ptp(residuals), probe / np.ptp(residuals)
+        blur, freedom = _following(probe, response - residuals, refit)
         # A model that follows much of the noise could draw the residuals anywhere.
-        flexible = model is not None and np.vdot(moved, probe) > _FLEXIBLE * np.vdot(probe, probe)
+        flexible = model is not None and freedom > _FLEXIBLE
         sharp = residuals if flexible else _sharpened(residuals, response - residuals, refit, blur)
         first = resample(0)
         if pair.searching:
@@ -129,10 +128,20 @@ def residual_test(
         resampled = stream(score, range(len(batches)), seconds=seconds, step="Refitting")
         scores = np.concatenate([observed, *resampled])
     calibration = from_scores("refitted permutation", pair, scores, uniform=True, tolerance=tolerance)
-    notes = row_notes(x, errors, "Add lagged values to x.", "Remove the copies.") if pair.deviation.any() else []
+    notes = []
+    if pair.deviation.any():
+        notes += row_notes(x, errors, for_series="Add lagged values to x.", takes_clusters=False)
     if flexible and calibration.pvalue <= alpha:
         notes.append("The model follows much of the noise, which can look like dependence. Try a smoother one.")
     return result_of(pair, calibration, replace(sample, variables={"x": x, "y": errors}), alpha, notes=tuple(notes))
+
+
+def _following(noise: Array, fitted: Array, refit: Refit) -> tuple[float, float]:
+    """How far a fit typically moves each row of `noise`, and the degrees of freedom that it spends on each value."""
+    # In this unit the squares cannot overflow.
+    unit = np.ptp(noise)
+    moved, noise = (noise - refit(fitted + noise)) / unit, noise / unit
+    return np.median(np.abs(moved)) * unit, np.vdot(moved, noise) / np.vdot(noise, noise)
 
 
 def _sharpened(residuals: Array, fitted: Array, refit: Refit, blur: float) -> Array:

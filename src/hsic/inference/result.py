@@ -198,11 +198,10 @@ def _representation_notes(pair: Pair, names: tuple[str, str]) -> list[str]:
         if not gram.trace.any():
             notes.append(f"{name} is constant, so it is independent of everything.")
         elif not gram.u_norm2.any() and not pair.deviation.any():
+            advice = " If it holds numbers or dates as text, convert them." if Delta() in gram.kernels else ""
             notes.append(
                 f"To its kernel, all pairs of rows of {name} look alike (all values differ, or all but one are equal), "
-                "so no dependence can show."
-                + " If it holds numbers or dates as text, convert them."
-                * (Delta() in gram.kernels)
+                f"so no dependence can show.{advice}"
             )
     if approximated := [
         f"{name} ({gram.representation})"

@@ -55,8 +55,12 @@ def _median_on_line(column: Array) -> float:
     # Then aim by interpolation, to either side of the middle in turn, before falling back on halving.
     above, aims = total, [middle[0] + side * len(values) for side in (1, -1, 1, -1)]
     while (stops - starts).sum() > 4 * len(values) + 4000:
-        share = (aims.pop() - below) / (above - below) if aims and not guesses else None
-        distance = guesses.pop() if guesses else (low + high) / 2 if share is None else low + (high - low) * share
+        if guesses:
+            distance = guesses.pop()
+        elif aims:
+            distance = low + (high - low) * ((aims.pop() - below) / (above - below))
+        else:
+            distance = (low + high) / 2
         if not low < distance < high:
             if distance == (low + high) / 2:
                 break

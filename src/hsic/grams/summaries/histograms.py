@@ -44,11 +44,10 @@ class Histogram:
             return other
         places = self.cells.searchsorted(other.cells)
         known = self.cells.take(places, mode="clip") == other.cells
-        counts, new = self.counts.astype(np.int64), np.flatnonzero(~known)
+        counts, new = self.counts.astype(np.int64), ~known
         counts[places[known]] += other.counts[known]
-        return Histogram(
-            *map(np.insert, (self.cells, counts), [places[new]] * 2, (other.cells[new], other.counts[new]))
-        )
+        cells = np.insert(self.cells, places[new], other.cells[new])
+        return Histogram(cells, np.insert(counts, places[new], other.counts[new]))
 
     def at(self, ranks: Array) -> Array:
         """The cell of the row at each of these positions in sorted order."""

@@ -220,4 +220,4 @@ def _explained(x: Axes, y: Axes, names: tuple[str, ...]) -> list[str]:
 def _row_notes(sample: Sample, x: Axes, y: Axes) -> list[str]:
     serial = serially_dependent(as_variable(x.leading(1)), as_variable(y.leading(1)))
     notes = [serial_note("Put lagged values in z.", where="both variables, beyond what z explains")] * serial
-    return [*notes, repeats_note("Remove the copies.")] if repeated_rows(sample["x"], sample["y"]) else notes
+    return [*notes, repeats_note(takes_clusters=False)] if repeated_rows(sample["x"], sample["y"]) else notes

@@ -187,14 +187,15 @@ def _screen_rows(plan: Plan, resampler: Resampler, null: Null | None) -> ScreenR
 
 def _doubts(result: ScreenResult, blocks: dict[str, Block]) -> list[str]:
     """Notes on signs, in the first dependent pairs, that the rows are not independent draws."""
-    serial, repeated = [], []
+    leading = []
     for i in range(min(result.n_dependent, 5)):
         x, y = (blocks[result.pairs[side][i]] for side in "xy")
         rows = np.flatnonzero(present(x) & present(y))[: 10**5]
-        if len(rows) < 2:
-            continue
-        sides = [Variable((block,)).take(rows) for block in (x, y)]
-        serial.append(serially_dependent(*sides))
-        repeated.append(repeated_rows(*sides))
-    notes = [serial_note(where="both columns of a leading pair")] * any(serial)
-    return [*notes, repeats_note()] if repeated and all(repeated) else notes
+        if len(rows) >= 2:
+            leading.append([Variable((block,)).take(rows) for block in (x, y)])
+    notes = []
+    if any(serially_dependent(*sides) for sides in leading):
+        notes.append(serial_note(where="both columns of a leading pair"))
+    if leading and all(repeated_rows(*sides) for sides in leading):
+        notes.append(repeats_note())
+    return notes

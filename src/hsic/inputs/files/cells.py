@@ -16,14 +16,8 @@ from hsic.inputs.files.dates import ISO_DATE, LOOSE_FORMATS, as_date, date_forma
 from hsic.inputs.files.options import ReadOptions
 from hsic.inputs.files.spelling import Stored, as_number, is_number, missing_marks
 from hsic.inputs.files.table import Column, Kind, listed
+from hsic.inputs.files.units import split_unit, without_unit
 
-_SIGNS = "$€£¥₹₩₽₺₪₫฿₱₴₦"
-_CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR|SGD|HKD|KRW|Rs[.]?|kr[.]?"
-_WITH_UNIT = re.compile(
-    rf"(?P<sign>[-+(]?)(?P<before>[A-Z]{{0,2}}[{_SIGNS}]|{_CODES}|) *(?P<inner>[-+(]?)"
-    rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?|-)\)? ?"
-    rf"(?P<after>[%°{_SIGNS}]?(?:(?<= )[a-z]{{1,12}}|[^\W\d_]{{0,5}})[²³]?(?:/[^\W\d_]{{1,3}})?)\)?"
-)
 _NEARLY_A_NUMBER = re.compile(r"[^\w#]{0,3}\d[\d.,' ]*\D{0,14}")
 _FEW_LEVELS = 12
 
@@ -101,23 +95,11 @@ class Cells:
         return self._column({cell: value for cell, value in readings[0].items() if value not in marks}, "number")
 
     def _with_unit(self) -> Column | None:
-        """Numbers that all carry the same unit. Accounts write (5) for -5, and $ - for 0."""
-        parts = _read_all(self._texts, lambda text, _: _WITH_UNIT.fullmatch(" ".join(text.split())), "")
-        units = {match["before"] + match["after"] for match in (parts or {}).values()}
-        unit = max(units, key=len, default="")
-        if not parts or not units <= {unit, unit.removesuffix("s") if len(unit) > 3 else unit}:
+        parts = _read_all(self._texts, lambda text, _: split_unit(text), "")
+        if not parts or (found := without_unit(parts)) is None:
             return None
-        accounts = [match[0] for match in parts.values() if match["digits"] == "-" or {"(", ")"} & set(match[0])]
-        money = any(match["before"] for match in parts.values()) or unit.startswith(tuple(_SIGNS))
-        # Beside a minus sign, or around every number, brackets mean something else.
-        bare = not unit and 0 < len(accounts) < len(parts) and not any("-" in match[0] for match in parts.values())
-        balanced = all(text.count("(") == text.count(")") for text in accounts)
-        if (accounts or not unit) and not ((money or bare) and balanced):
-            return None
-        signed = {cell: (m["sign"] + m["inner"], m["digits"].replace("-", "0")) for cell, m in parts.items()}
-        column = self._numbers({cell: sign.replace("(", "-") + digits for cell, (sign, digits) in signed.items()})
-        how = f" in {unit!r}" * bool(unit) + ", with brackets for a minus" * bool(accounts)
-        how += " and a dash for 0" * any(match["digits"] == "-" for match in parts.values())
+        numbers, how = found
+        column = self._numbers(numbers)
         return column and replace(column, notes=(f"Read column {self.name!r} as numbers{how}.",))
 
     def _dates(self) -> Column | None:
