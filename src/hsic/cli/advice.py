@@ -1,27 +1,21 @@
-"""The library's messages, with each choice that they name turned into the flag that makes it."""
+"""Remedies as the flags that apply them."""
 
-import re
+import shlex
 
-_ARGUMENTS = {
-    r"Permutation\((strata|clusters)=\.\.\.\)": r"--\1",
-    r"\bn_resamples=": "--n-resamples ",
-    r'\bcorrection="([\w-]+)"': r"--correction \1",
-    r"^rng must be .*, not ": "--seed must be 0 or more, not ",
-}
-_CHOICE = (
-    r"\b(?:(?:kernel|approximation|null)=)?(?:hsic\.)?"
-    r"(?:(?P<kernel>Adaptive|Gaussian|Laplace|Matern|Linear|Polynomial|Distance|Delta)"
-    r"|(?P<approximation>Exact|Nystrom|RandomFeatures|Binned)|(?P<null>Permutation|Shift|Spectral|Gamma))"
-    r"\((?:\w+=[^()]*)?\)"
-)
+from hsic.runtime.remedies import Message, Remedy
+
+_FLAGS = {"rng": "seed"}
+"""The options whose flag is not their own name."""
+
+
+def as_flag(remedy: Remedy) -> str:
+    flag = "--" + _FLAGS.get(remedy.option, remedy.option).replace("_", "-")
+    if remedy.value is None or remedy.value is True:
+        return flag
+    values = map(str, remedy.value if isinstance(remedy.value, tuple | list) else [remedy.value])
+    # A value that starts with a dash would be taken for another flag.
+    return " ".join(f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}" for value in values)
 
 
 def in_flags(text: str) -> str:
-    for pattern, flag in _ARGUMENTS.items():
-        text = re.sub(pattern, flag, text)
-    return re.sub(_CHOICE, _flag, text)
-
-
-def _flag(match: re.Match[str]) -> str:
-    name = re.sub(r"\B(?=[A-Z])", "-", match[match.lastgroup or 0])
-    return f"--{match.lastgroup} {name.lower()}"
+    return Message(text).phrased(as_flag)

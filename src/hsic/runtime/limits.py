@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection
 from numbers import Integral, Real
 
+from hsic.runtime.remedies import Message
+
 
 class TooLargeError(ValueError, MemoryError):
     """The request is past a limit of memory or time. The message gives its size and the remedy."""
@@ -17,9 +19,8 @@ def require_memory(size: float, what: str, remedy: str) -> None:
 
     available = psutil.virtual_memory().available
     if size > available:
-        raise TooLargeError(
-            f"{what} would need {size / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is available. {remedy}"
-        )
+        need = f"{what} would need {size / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is available. "
+        raise TooLargeError(Message(need, remedy))
 
 
 def require_count(name: str, value: object, least: int = 1) -> None:
