@@ -15,7 +15,7 @@ import numpy as np
 from common import best_time, duration, print_table
 
 import hsic
-from hsic.grams.pair import random_orders
+from hsic.engine.schemes import random_orders
 from hsic.inference.screening.columns import named_blocks
 from hsic.inference.screening.in_memory import encode_all
 from hsic.inference.screening.margins import level_kernels, norms
@@ -85,7 +85,7 @@ def far_pairings(table, rng, particles=400):
         basis, weights = column.features.values[rows], column.features.weights
         basis = basis - basis.mean(axis=0)
         size = norms(level_kernels(column.features.values, weights), column.levels.counts[None])[0]
-        weights = weights * (column.bank.priors / np.where(size > 0, size, np.inf))[:, None]
+        weights = weights * (column.kernel_set.search_weights / np.where(size > 0, size, np.inf))[:, None]
         diagonals = basis**2 @ weights.T
         sides.append((np.hstack([basis, diagonals - diagonals.mean(axis=0)]), weights, diagonals.sum(axis=0)))
     (x, x_weights, x_trace), (y, y_weights, y_trace) = sides

@@ -7,8 +7,10 @@ import numpy as np
 from common import print_table
 
 import hsic
-from hsic.grams.choose import Job, pair_of
+from hsic.engine.planner import Job
+from hsic.grams.choose import pair_of
 from hsic.inputs.variables import as_variable
+from hsic.nulls.spectral import log_tail
 from hsic.runtime.threads import own_threads
 
 MARGINS = {
@@ -25,11 +27,11 @@ def ratios(margin, n, kernel, estimator, levels, count, seed):
     rng = np.random.default_rng(seed)
     x, y = (as_variable(MARGINS[margin](rng, n)) for _ in range(2))
     pair = pair_of(x, y, kernel, None, estimator, 0, Job(n, count, test=True))
-    values = (pair.shuffled(count, rng) * pair.priors).max(axis=(1, 2))
+    values = (pair.shuffled(count, rng) * pair.search_weights).max(axis=(1, 2))
     for level in levels:
         threshold = np.quantile(values, 1 - level)
         true = np.mean(values >= threshold - 1e-4)
-        yield np.exp(hsic.Spectral().log_pvalue(pair, threshold)) / true
+        yield np.exp(log_tail(pair, pair.law(), threshold)) / true
 
 
 def rows(kernel, estimators, levels, count):

@@ -13,10 +13,13 @@ LAYERS = [
     {"runtime"},
     {"inputs", "datasets"},
     {"kernels"},
+    {"tails"},
+    {"engine"},
     {"grams"},
     {"nulls"},
     {"inference", "diagnostics", "similarity"},
-    {"plots", "cli", "explorer"},
+    {"presentation"},
+    {"cli", "explorer"},
 ]
 
 
@@ -39,6 +42,6 @@ def test_imports_run_one_way():
     depth = {name: level for level, names in enumerate(LAYERS) for name in names}
     for path in (ROOT / "src" / "hsic").glob("*/**/*.py"):
         layer = path.relative_to(ROOT / "src" / "hsic").parts[0]
-        for node in ast.parse(path.read_text()).body:
+        for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("hsic."):
                 assert depth[node.module.split(".")[1]] <= depth[layer], f"{path} imports {node.module}"

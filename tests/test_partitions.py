@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hsic
-from hsic.grams import choose
 from hsic.grams.random_tables import random_tables
 from hsic.grams.summaries import tallies
 from hsic.grams.summaries.histograms import Grid
@@ -28,7 +27,7 @@ CHUNKS = (0, 1500, 1, 0, 3000, 1499, 0)
 
 @pytest.fixture(autouse=True)
 def _never_gather(monkeypatch):
-    monkeypatch.setattr(choose, "BINNED_ROWS", 1000)
+    monkeypatch.setattr("hsic.engine.planner.BINNED_ROWS", 1000)
     for name in ("TABLE_ROWS", "FEATURE_ROWS", "WHOLE_CELLS"):
         monkeypatch.setattr(variables, name, 1000)
     with dask.config.set(scheduler="synchronous"):

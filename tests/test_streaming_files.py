@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from hsic.cli import main
-from hsic.grams import choose
 from hsic.inputs.partitions import source, variables
 from hsic.runtime.progress import reporting
 
@@ -16,7 +15,7 @@ N = 4000
 
 @pytest.fixture(autouse=True)
 def _small_limits(monkeypatch):
-    monkeypatch.setattr(choose, "BINNED_ROWS", 1000)
+    monkeypatch.setattr("hsic.engine.planner.BINNED_ROWS", 1000)
     monkeypatch.setattr(source, "BATCH_CELLS", 2048)
     for name in ("TABLE_ROWS", "FEATURE_ROWS", "WHOLE_CELLS"):
         monkeypatch.setattr(variables, name, 1000)

@@ -1,6 +1,6 @@
 """Are these variables dependent, how strongly, and at what scale? Start with `independence_test`."""
 
-from hsic import datasets
+from hsic import datasets, presentation  # noqa: F401  (gives results their words and pictures)
 from hsic.diagnostics.distances import DistanceSummary, distance_summary
 from hsic.diagnostics.features import FeatureCorrelations, feature_correlations
 from hsic.diagnostics.scan import Scan, bandwidth_scan
@@ -21,7 +21,6 @@ from hsic.kernels.base import Kernel
 from hsic.kernels.custom import Precomputed
 from hsic.kernels.radial import Gaussian, Laplace, Matern
 from hsic.kernels.simple import Delta, Distance, Linear, Polynomial
-from hsic.nulls.chi2 import weighted_chi2_logsf, weighted_chi2_sf
 from hsic.nulls.gamma import Gamma
 from hsic.nulls.permutation import Permutation
 from hsic.nulls.shift import Shift
@@ -32,6 +31,7 @@ from hsic.similarity.measures import cka, factor, statistic
 from hsic.similarity.models import cka_models
 from hsic.similarity.results import CKAMatrix, CKAResult
 from hsic.similarity.streaming import CKAAccumulator
+from hsic.tails.chi2 import weighted_chi2_logsf, weighted_chi2_sf
 
 __all__ = [
     "Adaptive",

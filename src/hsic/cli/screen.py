@@ -14,10 +14,9 @@ from hsic.cli.reading import ReadFlags
 from hsic.cli.streaming import opened
 from hsic.cli.terminal import show
 from hsic.cli.writing import TABLE_FORMATS, check_destination, replacing, write_table
+from hsic.engine.report import page
 from hsic.inference.screening.corrections import Correction
-from hsic.inference.screening.wording import describe
 from hsic.inputs.files.table import find_all, name_key
-from hsic.plots.report import report as report_page
 from hsic.runtime.limits import require_count
 
 
@@ -103,11 +102,11 @@ def screen(
         print(f"Wrote {output}.", file=sys.stderr)
     if report is not None:
         title = "Dependent columns" + ("" if file == "-" else f" in {Path(file).name}")
-        page = report_page(result, title, table if isinstance(table, hsic.Table) else None)
+        html = page(result, title, table if isinstance(table, hsic.Table) else None)
         with replacing(report) as draft:
-            draft.write_text(page, encoding="utf-8", errors="replace")
+            draft.write_text(html, encoding="utf-8", errors="replace")
         print(f"Wrote {report}.", file=sys.stderr)
     if json:
         print(dumps(result.to_dict(top), allow_nan=False))
     else:
-        show(describe(result, 20 if top is None else top), as_json=False)
+        show(result, as_json=False, top=20 if top is None else top)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from hsic.cli.advice import in_flags
+from hsic.engine.report import describe
 from hsic.runtime.progress import reporting
 
 _PATIENCE = 0.7
@@ -53,9 +54,9 @@ def progress_bar() -> Iterator[None]:
         bar.close()
 
 
-def show(result: Any, *, as_json: bool) -> None:
+def show(result: Any, *, as_json: bool, **options: Any) -> None:
     """Print a result. Control characters in column names must not reach the terminal as commands."""
     if as_json:
         print(json.dumps(result.to_dict(), allow_nan=False))
     else:
-        print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", in_flags(str(result))))
+        print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", in_flags(describe(result, **options))))

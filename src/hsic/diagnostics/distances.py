@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from hsic.diagnostics.common import Diagnostic, aligned, noted, numbers_of
+from hsic.diagnostics.common import numbers_of
+from hsic.engine.report import Report, draw
 from hsic.inputs.levels import row_codes
 from hsic.inputs.variables import NanPolicy, Variable, as_sample
 from hsic.kernels.custom import one_each
@@ -23,7 +24,7 @@ _REPORTED = (1, 5, 25, 50, 75, 95, 99)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Distances(Diagnostic):
+class Distances(Report):
     """The non-zero Euclidean distances between the rows of one variable. They are NaN if it is constant."""
 
     name: str
@@ -40,7 +41,7 @@ class Distances(Diagnostic):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class DistanceSummary(Diagnostic):
+class DistanceSummary(Report):
     """The pair distances of x, and of y if it was given."""
 
     x: Distances
@@ -54,15 +55,7 @@ class DistanceSummary(Diagnostic):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the share of pairs within each distance, with the bandwidths."""
-        from hsic.plots.distances import plot_distances
-
-        return plot_distances(self, ax)
-
-    def __str__(self) -> str:
-        table = [["", *(f"{percent}%" for percent in _REPORTED), "ties"]]
-        table += [[v.name, *(f"{q:.3g}" for q in v.quantiles.values()), f"{v.ties:.1%}"] for v in self.variables]
-        verdicts = [f"  Bandwidth {v.bandwidth:.3g} is {v.verdict} for {v.name}." for v in self.variables if v.verdict]
-        return "\n".join([f"Distances between {self.n:,} rows", *aligned(table), *verdicts, *noted(self.notes)])
+        return draw(self, ax)
 
 
 @own_threads()

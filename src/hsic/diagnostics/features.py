@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hsic.diagnostics.common import Diagnostic, aligned, noted, numbers_of
+from hsic.diagnostics.common import numbers_of
+from hsic.engine.report import Report, draw
 from hsic.inputs.variables import NanPolicy, Variable, as_sample
 from hsic.kernels.distances import centred
 from hsic.runtime.arrays import Array
@@ -24,7 +25,7 @@ def power_name(name: str, power: int) -> str:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class FeatureCorrelations(Diagnostic):
+class FeatureCorrelations(Report):
     """`table[i, j]` is the correlation of x to the power i + 1 with y to the power j + 1, each about its mean."""
 
     table: Array
@@ -41,15 +42,7 @@ class FeatureCorrelations(Diagnostic):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the table."""
-        from hsic.plots.features import plot_features
-
-        return plot_features(self, ax)
-
-    def __str__(self) -> str:
-        rows = [[name, *(f"{r:z.2f}" for r in row)] for name, row in zip(self.labels("x"), self.table, strict=True)]
-        title = "Correlations between powers of {} (down) and of {} (across)".format(*self.names)
-        total = f"  sum of squares {self.sum_of_squares:.3g}"
-        return "\n".join([title, *aligned([["", *self.labels("y")], *rows]), total, *noted(self.notes)])
+        return draw(self, ax)
 
 
 @own_threads()

@@ -3,26 +3,29 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from hsic.diagnostics.common import Diagnostic, aligned, noted, numbers_of
-from hsic.diagnostics.sweep import Block, Sweep, gaussian_blocks
+from hsic.diagnostics.common import numbers_of
+from hsic.diagnostics.sweep import gaussian_family
+from hsic.engine.family import Family
+from hsic.engine.report import Report, draw
+from hsic.engine.statistic import Estimator
 from hsic.grams.approximations import ApproximationChoice
-from hsic.grams.gram import Estimator
-from hsic.inference.checks import row_notes
+from hsic.inference.independence import hsic_of
 from hsic.inference.result import out_of_reach
-from hsic.inference.wording import format_pvalue
+from hsic.inference.run import Trial, run_test
 from hsic.inputs.variables import NanPolicy, Sample, as_sample
 from hsic.kernels.median import median_distance
 from hsic.kernels.simple import Linear
 from hsic.nulls.base import Null, as_null
 from hsic.nulls.permutation import Permutation
-from hsic.nulls.shift import Shift
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import TooLargeError, require_level, require_memory, require_positive
 from hsic.runtime.randomness import Seed, split
+from hsic.runtime.remedies import Message, Remedy
 from hsic.runtime.threads import own_threads
 
 if TYPE_CHECKING:
@@ -44,7 +47,7 @@ class LinearLimit:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Scan(Diagnostic):
+class Scan(Report):
     """Magnitude and evidence at each pair of bandwidths: one axis along a diagonal, x's by y's for a grid."""
 
     pvalue: float
@@ -100,43 +103,7 @@ class Scan(Diagnostic):
 
     def plot(self, ax: "Axes | None" = None, *, show: str = "evidence") -> "Axes":
         """Draw the "evidence" or the "magnitude", as a curve or a grid."""
-        from hsic.plots.scan import plot_scan
-
-        return plot_scan(self, ax, show)
-
-    def __str__(self) -> str:
-        subject = "{} and {} are dependent".format(*self.names)
-        how = self.null + (f", {self.n_resamples:,} resamples" if self.n_resamples else ", approximate")
-        doubt = "Cannot tell whether" if out_of_reach(self.pvalue, self.n_resamples, self.alpha) else "No evidence that"
-        lines = [
-            f"{subject}." if self.reject else f"{doubt} {subject} at these bandwidths.",
-            f"  p-value {'at most ' * self.at_floor}{format_pvalue(self.log_pvalue)} ({how}), {self.n:,} rows",
-        ]
-        if self.reject:
-            x, y = self.best_bandwidths
-            lines.append(f"  seen best at bandwidth {x:.3g} for {self.names[0]} and {y:.3g} for {self.names[1]}")
-        lines.append(f"  wide limit (linear kernel): score {self.linear.score:z.1f}, p-value {self.linear.pvalue:.3g}")
-        table = self._grid_lines() if self.grid else self._diagonal_lines()
-        key = f"  A score is in null standard deviations. * marks p <= {self.alpha:g}, allowing for the search."
-        return "\n".join([*lines, "", *table, "", key, *noted(self.notes)])
-
-    def _score(self, index: Any) -> str:
-        mark = "*" if self.pvalues[index] <= self.alpha else " "
-        return "- " if self.collapsed[index] else f"{'' if self.exact[index] else '~'}{self.scores[index]:z.1f}{mark}"
-
-    def _diagonal_lines(self) -> list[str]:
-        numbers = zip(self.multiples_x, self.bandwidths_x, self.bandwidths_y, self.hsic, strict=True)
-        rows = [
-            [*(f"{value:.4g}" for value in row), self._score(i), f"{self.pvalues[i]:.3g}"]
-            for i, row in enumerate(numbers)
-        ]
-        return aligned([["medians", "bandwidth x", "bandwidth y", "HSIC", "score ", "p-value"], *rows])
-
-    def _grid_lines(self) -> list[str]:
-        columns = range(len(self.bandwidths_y))
-        rows = [[f"{x:.3g}", *(self._score((i, j)) for j in columns)] for i, x in enumerate(self.bandwidths_x)]
-        title = "  Scores by the bandwidth of {} (down) and of {} (across):".format(*self.names)
-        return [title, *aligned([["", *(f"{y:.3g} " for y in self.bandwidths_y)], *rows])]
+        return draw(self, ax, show)
 
 
 @own_threads()
@@ -168,19 +135,18 @@ def bandwidth_scan(
     """
     require_level("alpha", alpha)
     null = as_null(null)
-    sample = null.usable(as_sample({"x": x, "y": y, **null.design()}, nan_policy))
+    sample = as_sample({"x": x, "y": y, **null.design()}, nan_policy)
     x, y = sample["x"], sample["y"]
     medians = [median_distance(numbers_of(each, "bandwidth")) for each in (x, y)]
     xs, ys = _bandwidths(multiples, bandwidths, medians, grid)
     shape = (len(xs), len(ys)) if grid else (len(xs),)
     _require_room(math.prod(shape), null.job(sample.n).resamples)
     scan_rng, linear_rng = split(rng, 2)
-    blocks = gaussian_blocks(xs, ys, grid=grid, n=sample.n, null=null, approximation=approximation)
-    sweep = Sweep(blocks, sample, null, estimator, approximation, scan_rng)
-    whole, pvalues = sweep.calibrate()
-    collapsed = np.isneginf(whole.evidence[:, 0])
-    count = 0 if whole.resampled is None else len(whole.resampled)
-    notes = [*_notes(sample, null, collapsed, sweep.facts["exact"]), *out_of_reach(whole.pvalue, count, alpha)]
+    trial = run_test(sample, partial(gaussian_family, xs, ys, grid, approximation, estimator), null, scan_rng)
+    family, whole = cast(Family, trial.statistic), trial.calibration
+    collapsed = ~family.live | np.isneginf(whole.evidence)
+    exact = np.array([all(held.exact for held in each.representations) for each in family.summaries])
+    notes = [*_notes(sample, collapsed, exact), *trial.notes, *out_of_reach(whole.pvalue, whole.n_resamples, alpha)]
     return Scan(
         pvalue=whole.pvalue,
         log_pvalue=whole.log_pvalue,
@@ -190,23 +156,23 @@ def bandwidth_scan(
         bandwidths_y=ys,
         median_x=medians[0],
         median_y=medians[1],
-        hsic=sweep.facts["hsic"].reshape(shape),
-        cka=sweep.facts["cka"].reshape(shape),
-        scores=np.where(collapsed, 0.0, whole.evidence[:, 0]).reshape(shape),
-        pvalues=pvalues.reshape(shape),
-        threshold=None if collapsed.all() else _threshold(whole.resampled, alpha, sweep.slack),
+        hsic=np.reshape([each.value for each in family.summaries], shape),
+        cka=np.reshape([each.candidate.cka for each in family.summaries], shape),
+        scores=np.where(collapsed, 0.0, whole.evidence).reshape(shape),
+        pvalues=np.where(collapsed, 1.0, whole.pvalues()).reshape(shape),
+        threshold=None if collapsed.all() else whole.threshold(alpha),
         collapsed=collapsed.reshape(shape),
-        exact=sweep.facts["exact"].reshape(shape),
-        best=tuple(map(int, np.unravel_index(np.lexsort((-whole.evidence[:, 0], pvalues))[0], shape))),
-        linear=_linear_limit(Sweep([Block(Linear(), Linear())], sample, null, estimator, None, linear_rng)),
+        exact=exact.reshape(shape),
+        best=tuple(map(int, np.unravel_index(whole.best, shape))),
+        linear=_linear_limit(run_test(trial.sample, hsic_of(Linear(), None, estimator), null, linear_rng)),
         names=(x.name, y.name),
-        n=sample.n,
-        n_dropped=sample.n_dropped,
+        n=family.n,
+        n_dropped=trial.sample.n_dropped,
         estimator=estimator,
         null=whole.method,
-        n_resamples=count,
+        n_resamples=whole.n_resamples,
         at_floor=whole.at_floor,
-        notes=(*sample.notes, *whole.notes, *notes),
+        notes=(*trial.sample.notes, *notes),
     )
 
 
@@ -220,7 +186,13 @@ def _bandwidths(multiples: Any, bandwidths: Any, medians: list[float], grid: boo
     lists = given if len(given) == 2 and all(map(np.iterable, given)) else [given, given]
     xs, ys = (_positive("bandwidths", each) for each in lists)
     if not grid and len(xs) != len(ys):
-        raise ValueError(f"x has {len(xs)} bandwidths and y has {len(ys)}. Give as many for each, or pass grid=True.")
+        raise ValueError(
+            Message(
+                f"x has {len(xs)} bandwidths and y has {len(ys)}. Give as many for each, or pass ",
+                Remedy("grid", True),
+                ".",
+            )
+        )
     return xs, ys
 
 
@@ -238,20 +210,14 @@ def _require_room(pairs: int, resamples: int) -> None:
     require_memory(24.0 * pairs * resamples, f"{resamples:,} resamples at {pairs:,} bandwidths", "Use fewer of either.")
 
 
-def _threshold(resampled: Array | None, alpha: float, slack: float) -> float | None:
-    if resampled is None:
-        return None
-    allowed = np.count_nonzero(np.arange(1, len(resampled) + 1) / (len(resampled) + 1) <= alpha)
-    return float(np.sort(resampled)[-allowed]) + slack if allowed else None
+def _linear_limit(trial: Trial) -> LinearLimit:
+    statistic = trial.statistic
+    score = statistic.scores.flat[0]
+    hsic = float(statistic.value(0, np.asarray(score)))
+    return LinearLimit(hsic, statistic.candidate(0).cka, float(score), trial.calibration.pvalue)
 
 
-def _linear_limit(sweep: Sweep) -> LinearLimit:
-    calibration, _ = sweep.calibrate()
-    score = float(np.nan_to_num(calibration.evidence[0, 0], neginf=0.0))
-    return LinearLimit(float(sweep.facts["hsic"][0]), float(sweep.facts["cka"][0]), score, calibration.pvalue)
-
-
-def _notes(sample: Sample, null: Null, collapsed: Array, exact: Array) -> list[str]:
+def _notes(sample: Sample, collapsed: Array, exact: Array) -> list[str]:
     x, y = sample["x"], sample["y"]
     notes = [f"{each.name} is constant, so it is independent of everything." for each in (x, y) if each.constant]
     if collapsed.any() and not notes:
@@ -264,6 +230,4 @@ def _notes(sample: Sample, null: Null, collapsed: Array, exact: Array) -> list[s
             f"At {(~exact).sum()} of the bandwidths (~) a Gram matrix was approximated. That understates HSIC and can "
             "cost power, but does not add false alarms."
         )
-    if not null.design() and not isinstance(null, Shift):
-        notes += row_notes(x, y)
     return notes

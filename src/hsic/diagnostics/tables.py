@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hsic.diagnostics.common import Diagnostic, noted, some_rows
-from hsic.grams.choose import Job, pair_of
+from hsic.diagnostics.common import some_rows
+from hsic.engine.planner import Job
+from hsic.engine.report import Report, draw
+from hsic.grams.choose import pair_of
 from hsic.grams.dense import pairwise
 from hsic.inputs.variables import NanPolicy, Variable, as_sample
-from hsic.kernels.adaptive import Adaptive
-from hsic.kernels.base import Bank, Kernel
-from hsic.kernels.custom import KernelChoice, Precomputed, as_kernel, one_each
+from hsic.kernels.base import Kernel, KernelSet
+from hsic.kernels.custom import KernelChoice, as_kernel, one_each
 from hsic.kernels.distances import centred
 from hsic.kernels.radial import Gaussian
 from hsic.runtime.arrays import Array
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Agreement(Diagnostic):
+class Agreement(Report):
     """Two centred Gram matrices and their product, cell by cell. Every array has its rows sorted by x."""
 
     statistic: float
@@ -50,20 +51,11 @@ class Agreement(Diagnostic):
 
     def plot(self, ax: "Axes | Sequence[Axes] | None" = None) -> "Axes":
         """Draw the three tables side by side: within one `ax`, or on three, of which the last is returned."""
-        from hsic.plots.agreement import plot_tables
-
-        return plot_tables(self, ax)
+        return draw(self, ax)
 
     def plot_scatter(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the points, coloured by what each adds to HSIC."""
-        from hsic.plots.agreement import plot_scatter
-
-        return plot_scatter(self, ax)
-
-    def __str__(self) -> str:
-        agreeing = np.count_nonzero(np.triu(self.product, 1) > 0) / (self.n * (self.n - 1) / 2)
-        title = f"{self.names[0]} and {self.names[1]} agree about {agreeing:.0%} of the pairs of {self.n:,} rows."
-        return "\n".join([title, f"  HSIC {self.statistic:.6g} (biased)", *noted(self.notes)])
+        return draw(self, ax, scatter=True)
 
 
 @own_threads()
@@ -87,16 +79,16 @@ def agreement(
     kernels = [as_kernel(each) for each in one_each(kernel, "kernel")]
     rows = some_rows(sample.n, max_rows, rng)
     require_memory(48.0 * len(rows) ** 2, f"Three tables of {len(rows):,} rows", "Choose a smaller max_rows.")
-    if any(isinstance(each, Adaptive) for each in kernels):
+    if any(each.searches for each in kernels):
         pair = pair_of(x, y, kernel, None, "unbiased", rng, Job(sample.n))
         i, j = divmod(int(pair.evidence().argmax()), len(pair.y.kernels))
         kernels = [pair.x.kernels[i], pair.y.kernels[j]]
     (along_x, x_axis), (along_y, y_axis) = _axis(x, kernels[0], rows), _axis(y, kernels[1], rows)
     order = along_x.argsort(kind="stable")
-    banks = kernels[0].bank(x), kernels[1].bank(y)
+    kernel_sets = kernels[0].kernel_set(x), kernels[1].kernel_set(y)
     # A linear kernel on values near 1e200 is truly past the range of a float.
     with np.errstate(over="ignore", invalid="ignore"):
-        gram_x, gram_y = (_centred_gram(bank, rows[order]) for bank in banks)
+        gram_x, gram_y = (_centred_gram(kernel_set, rows[order]) for kernel_set in kernel_sets)
         product = gram_x * gram_y
     if not np.isfinite(product).all():
         raise ValueError("These similarities are too large for a float. Rescale the data, or use a Gaussian kernel.")
@@ -110,8 +102,8 @@ def agreement(
         rows=rows[order],
         x=along_x[order],
         y=along_y[order],
-        kernel_x=banks[0].kernels[0],
-        kernel_y=banks[1].kernels[0],
+        kernel_x=kernel_sets[0].kernels[0],
+        kernel_y=kernel_sets[1].kernels[0],
         names=(x.name, y.name),
         axis_names=(x_axis, y_axis),
         n=len(rows),
@@ -124,16 +116,16 @@ def _axis(x: Variable, kernel: Kernel, rows: Array) -> tuple[Array, str]:
     values = x.take(rows).values
     if x.width == 1:
         return values[:, 0], x.name + " (category number)" * bool(x.categories)
-    points, unit = centred(values[:, rows] if isinstance(kernel, Precomputed) else values)
+    points, unit = centred(values if kernel.takes_rows else values[:, rows])
     points -= points.mean(axis=0)
     direction = np.linalg.svd(points, full_matrices=False)[2][0]
     return points @ direction * np.copysign(unit, direction.sum()), f"{x.name} (first principal axis)"
 
 
-def _centred_gram(bank: Bank, rows: Array) -> Array:
-    formula = next(pairwise(bank.parts[0]))
-    points = formula.points[rows if bank.codes is None else bank.codes[rows]]
+def _centred_gram(kernel_set: KernelSet, rows: Array) -> Array:
+    formula = next(pairwise(kernel_set.forms[0]))
+    points = formula.points[rows if kernel_set.codes is None else kernel_set.codes[rows]]
     gram = np.array(formula.similarity(points, points), dtype=float)
     gram -= gram.mean(axis=0)
     gram -= gram.mean(axis=1, keepdims=True)
-    return gram * bank.scale
+    return gram * kernel_set.scale

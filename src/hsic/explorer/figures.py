@@ -7,7 +7,7 @@ from bokeh.models import ColumnDataSource, LinearColorMapper, Range1d
 from bokeh.palettes import interp_palette
 from bokeh.plotting import figure
 
-from hsic.plots.style import BLUE, DIVERGING
+from hsic.presentation.plots.style import BLUE, DIVERGING
 from hsic.runtime.arrays import Array
 
 FONT = "system-ui, -apple-system, Segoe UI, Helvetica, Arial, sans-serif"

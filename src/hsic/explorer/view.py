@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hsic.inference.result import Result
-from hsic.inference.wording import format_pvalue
+from hsic.presentation.words.common import format_pvalue
 
 
 @dataclass

@@ -6,12 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from hsic.grams.cubes import Cubes, dense_cubes
+from hsic.engine.statistic import Representation
 from hsic.grams.factor import Factor
-from hsic.grams.gram import Gram, Representation
-from hsic.kernels.base import Bank, Features, Pairwise, Part
+from hsic.grams.gram import Gram, row_effects
+from hsic.grams.third_moments import dense_moments
+from hsic.kernels.base import Features, Form, KernelSet, Pairwise
 from hsic.runtime.arrays import Array, Tensor, namespace, spans
 from hsic.runtime.threads import parallel, stream
+from hsic.tails.moments import ThirdMoments
 
 TILE = 192
 """Rows in a tile. A tile and its temporaries should stay in the processor's cache."""
@@ -22,14 +24,14 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
     return a @ b.T
 
 
-def pairwise(part: Part) -> Iterator[Pairwise]:
-    """Each kernel of `part` as a formula."""
-    if isinstance(part, Pairwise):
-        yield part
+def pairwise(form: Form) -> Iterator[Pairwise]:
+    """Each kernel of `form` as a formula."""
+    if isinstance(form, Pairwise):
+        yield form
         return
-    for weights in part.weights:
+    for weights in form.weights:
         used = weights > 1e-17
-        yield Pairwise(part.values if (weights == 1).all() else part.values[:, used] * np.sqrt(weights[used]), dot)
+        yield Pairwise(form.values if (weights == 1).all() else form.values[:, used] * np.sqrt(weights[used]), dot)
 
 
 class Dense(Gram):
@@ -38,12 +40,17 @@ class Dense(Gram):
     matrices: Array
     """Kernels by n by n, in float32, each U-centred and in units of `unit`."""
 
-    def __init__(self, bank: Bank, representation: Representation | None = None) -> None:
-        self.kernels, self.priors, self.n, self.scale = bank.kernels, bank.priors, bank.n, bank.scale
+    def __init__(self, kernel_set: KernelSet, representation: Representation | None = None) -> None:
+        self.kernels, self.search_weights, self.n, self.scale = (
+            kernel_set.kernels,
+            kernel_set.search_weights,
+            kernel_set.n,
+            kernel_set.scale,
+        )
         self.representation = representation or Representation("dense")
-        self.formulas = [formula for part in bank.parts for formula in pairwise(part)]
-        if bank.codes is not None:
-            self.formulas = [replace(formula, points=formula.points[bank.codes]) for formula in self.formulas]
+        self.formulas = [formula for form in kernel_set.forms for formula in pairwise(form)]
+        if kernel_set.codes is not None:
+            self.formulas = [replace(formula, points=formula.points[kernel_set.codes]) for formula in self.formulas]
         self.xp = xp = namespace(self.formulas[0].points)
         n = self.n
         self.tile_rows = TILE if xp is np else TENSOR_TILE
@@ -53,7 +60,7 @@ class Dense(Gram):
         self.seconds *= xp is np
         sums, own = (xp.stack(arrays) for arrays in zip(*map(self._row_sums, self.formulas), strict=True))
         total = xp.sum(sums, axis=1, keepdims=True)
-        self.effects = sums / (n - 2) - total / (2 * (n - 1) * (n - 2))
+        self.effects = row_effects(sums, total, n)
         diagonals = own - 2 * (sums + own) / n + (total + xp.sum(own, axis=1, keepdims=True)) / n**2
         self.trace = xp.sum(diagonals, axis=1)
         self._diagonals = (diagonals - self.trace[:, None] / n).T
@@ -63,7 +70,7 @@ class Dense(Gram):
 
     @classmethod
     def from_factor(cls, factor: Factor) -> "Dense":
-        return cls(replace(factor.bank, parts=(Features(factor.basis, factor.weights),)), factor.representation)
+        return cls(replace(factor.kernel_set, forms=(Features(factor.basis, factor.weights),)), factor.representation)
 
     def diagonal(self) -> Tensor:
         return self._diagonals
@@ -97,15 +104,15 @@ class Dense(Gram):
         return parallel(leading, range(len(self.kernels)), seconds=self.matrices.size * 5e-9, step="Eigenvalues")
 
     @cached_property
-    def cubes(self) -> Cubes:
-        def one(k: int) -> Cubes:
+    def third_moments(self) -> ThirdMoments:
+        def one(k: int) -> ThirdMoments:
             matrix, unit = self.matrices[k], self.unit[k]
             u_spectrum = (spectra[k] - self.trace[k] / self.n) / unit
             triangles = np.vdot(matrix @ matrix.T, matrix) if self.n <= 1500 else np.sum(u_spectrum**3)
-            return dense_cubes(matrix, unit, self._diagonals[:, k], float(triangles))
+            return dense_moments(matrix, unit, self._diagonals[:, k], float(triangles))
 
         spectra = self.spectra
-        return Cubes.stack(parallel(one, range(len(spectra)), seconds=self.matrices.size * 9e-9, step="Moments"))
+        return ThirdMoments.stack(parallel(one, range(len(spectra)), seconds=self.matrices.size * 9e-9, step="Moments"))
 
     def above_rounding(self, norm2: Tensor, share: float = 1.0) -> Tensor:
         return self.xp.where(norm2 > share * self._rounding, norm2, 0.0)

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from hsic.engine.statistic import Estimator
 from hsic.grams.dense import Dense
-from hsic.grams.gram import Estimator
-from hsic.grams.pair import Pair
+from hsic.grams.pair import GramPair
 from hsic.runtime.arrays import Array, Tensor, spans
 from hsic.runtime.threads import parallel, stream
 
 
-class DensePair(Pair):
+class DensePair(GramPair):
     x: Dense
     y: Dense
 

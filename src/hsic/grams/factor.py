@@ -5,11 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from hsic.grams.cubes import Cubes, factor_cubes
-from hsic.grams.gram import Gram, Representation
-from hsic.kernels.base import Bank, Kernel
+from hsic.engine.statistic import Representation
+from hsic.grams.gram import Gram
+from hsic.grams.third_moments import factor_moments
+from hsic.kernels.base import Kernel, KernelSet
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import stream
+from hsic.tails.moments import ThirdMoments
 
 
 def product(a: Array, b: Array, counts: Array | None = None) -> Array:
@@ -31,12 +33,17 @@ class Factor(Gram):
     `counts`, the basis has one row per distinct value, and `codes` (if the rows are at hand) maps rows to those.
     """
 
-    def __init__(self, bank: Bank, basis: Array, weights: Array, representation: Representation) -> None:
+    def __init__(self, kernel_set: KernelSet, basis: Array, weights: Array, representation: Representation) -> None:
         """Takes over `basis`, and centres it in place."""
-        self.bank = replace(bank, parts=())
-        self.kernels, self.priors, self.counts, self.codes = bank.kernels, bank.priors, bank.counts, bank.codes
-        self.n = n = len(basis) if bank.counts is None else int(bank.counts.sum())
-        self.scale, self.basis, self.weights, self.representation = bank.scale, basis, weights, representation
+        self.kernel_set = replace(kernel_set, forms=())
+        self.kernels, self.search_weights, self.counts, self.codes = (
+            kernel_set.kernels,
+            kernel_set.search_weights,
+            kernel_set.counts,
+            kernel_set.codes,
+        )
+        self.n = n = len(basis) if kernel_set.counts is None else int(kernel_set.counts.sum())
+        self.scale, self.basis, self.weights, self.representation = kernel_set.scale, basis, weights, representation
         self.row_weights = None if len(basis) == n and (self.counts is None or self.counts.all()) else self.counts
         counts = np.ones(len(basis)) if self.row_weights is None else self.row_weights.astype(float)
         diagonals = np.empty((len(basis), len(weights)))
@@ -104,7 +111,7 @@ class Factor(Gram):
         return [values for values, _ in self._axes]
 
     @cached_property
-    def cubes(self) -> Cubes:
+    def third_moments(self) -> ThirdMoments:
         counts = np.ones(len(self.basis)) if self.row_weights is None else self.row_weights.astype(float)
         most = max(int(1e7 / len(counts)), 12)
         # Axes far below the rest have no say in a third moment.
@@ -114,7 +121,7 @@ class Factor(Gram):
         ]
         # A few long columns are faster to work on when each is contiguous.
         columns = (np.asarray(mapping.T @ self.basis.T, dtype=float) for mapping in maps)
-        return Cubes.stack([factor_cubes(each.T, counts) for each in columns])
+        return ThirdMoments.stack([factor_moments(each.T, counts) for each in columns])
 
     def cancellation(self) -> Array:
         """For each kernel, how many times larger the norm is with the diagonal than without it."""
@@ -134,4 +141,4 @@ class Factor(Gram):
         if not 0 < sum(sizes) < (self.rank if len(maps) == 1 else 0.7 * self.rank):
             return self
         weights = np.repeat(np.eye(len(maps)), sizes, axis=1)
-        return Factor(self.bank, self.basis @ np.hstack(maps), weights, self.representation)
+        return Factor(self.kernel_set, self.basis @ np.hstack(maps), weights, self.representation)

@@ -7,9 +7,9 @@ from itertools import product as combinations
 
 import numpy as np
 
+from hsic.engine.statistic import Estimator
 from hsic.grams.factor import Factor, product
-from hsic.grams.gram import Estimator
-from hsic.grams.pair import Pair
+from hsic.grams.pair import GramPair
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import stream
 
@@ -39,7 +39,7 @@ class Working:
         return rows if self.codes is None else self.codes.take(rows)
 
 
-class FactorPair(Pair):
+class FactorPair(GramPair):
     x: Factor
     y: Factor
 
@@ -98,18 +98,6 @@ class FactorPair(Pair):
     def prefers_rotation(self, count: int) -> bool:
         crossing, rotating = self.seconds(count)
         return self.n >= 200 and rotating < crossing
-
-    def period(self, count: int) -> int:
-        if self.n < 2 * count:
-            return self.n
-        from scipy.fft import next_fast_len
-
-        # A length that the FFT likes, and that leaves few rows over.
-        best = length = next_fast_len(count)
-        while self.n % best > self.n // 500 and length < 2 * count:
-            best = min(best, length, key=lambda period: self.n % period)
-            length = next_fast_len(length + 1)
-        return best
 
     def to_scores(self, squares: Array, diagonals: Callable[[], Array]) -> Array:
         """From the working weighted sums of squared cross-products, and the cross-products of the diagonals."""

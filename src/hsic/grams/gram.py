@@ -6,41 +6,37 @@ product of the first parts and the biased one of all three, so these three descr
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from hsic.grams.cubes import Cubes
+from hsic.engine.statistic import Estimator, Representation
 from hsic.kernels.base import Kernel
 from hsic.runtime.arrays import Array, Tensor
+from hsic.tails.moments import ThirdMoments
 
-Estimator: TypeAlias = Literal["unbiased", "biased"]
 
+def row_effects(sums: Tensor, total: Tensor, n: Any) -> Tensor:
+    """U-centring (Székely and Rizzo 2014) takes effects[i] + effects[j] from each entry off the diagonal.
 
-@dataclass(frozen=True)
-class Representation:
-    """How one variable's Gram matrix was held.
-
-    `name` is dense, features, cholesky, table, binned, nystrom or random features. `error` is the share of the
-    kernel's trace that is left out, where that is known.
+    `sums` are those of the rows without their diagonal entries, and `total` is the sum of them all.
     """
+    return sums / (n - 2) - total / (2 * (n - 1) * (n - 2))
 
-    name: str
-    rank: int | None = None
-    error: float | None = 0.0
-    exact: bool = True
 
-    def __str__(self) -> str:
-        rank = "" if self.rank is None else f", rank {self.rank}"
-        return self.name + rank + (f", trace error {self.error:.1g}" if self.error and not self.exact else "")
+def u_inner_from_sums(entries: Tensor, rows: Tensor, totals: Tensor, n: Any) -> Tensor:
+    """The inner product of two U-centred matrices (Song et al. 2012), without forming them.
+
+    The arguments are the inner products of the plain matrices off their diagonals, their row sums and their totals.
+    """
+    return entries - 2 * rows / (n - 2) + totals / ((n - 1) * (n - 2))
 
 
 class Norms:
-    """The sizes of one variable's centred Gram matrices, one for each kernel of its bank, each divided by `scale`."""
+    """The sizes of one variable's centred Gram matrices, one for each of its kernels, each divided by `scale`."""
 
     kernels: tuple[Kernel, ...]
-    priors: Array
+    search_weights: Array
     n: int
     scale: float
     representation: Representation
@@ -78,7 +74,7 @@ class Gram(Norms, ABC):
 
     @property
     @abstractmethod
-    def cubes(self) -> Cubes: ...
+    def third_moments(self) -> ThirdMoments: ...
 
     def alignment(self) -> Array:
         """The cosines between the kernels' U-centred matrices."""

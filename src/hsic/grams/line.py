@@ -2,21 +2,22 @@
 
 import numpy as np
 
+from hsic.engine.statistic import Estimator
 from hsic.grams.dense import Dense
 from hsic.grams.dense_pair import DensePair
-from hsic.grams.gram import Estimator
-from hsic.grams.pair import Pair
-from hsic.kernels.base import Bank, Pairwise
+from hsic.grams.gram import u_inner_from_sums
+from hsic.grams.pair import GramPair
+from hsic.kernels.base import KernelSet, Pairwise
 from hsic.kernels.simple import Distance
 from hsic.runtime.arrays import Array
 from hsic.runtime.threads import parallel
 
 
-def on_line(bank: Bank | None) -> bool:
-    """Whether `bank` is the Distance kernel on one column."""
-    if bank is None or not isinstance(part := bank.parts[0], Pairwise):
+def on_line(kernel_set: KernelSet | None) -> bool:
+    """Whether `kernel_set` is the Distance kernel on one column."""
+    if kernel_set is None or not isinstance(form := kernel_set.forms[0], Pairwise):
         return False
-    return bank.kernels == (Distance(),) and part.points.shape[1] == 1
+    return kernel_set.kernels == (Distance(),) and form.points.shape[1] == 1
 
 
 def _distance_sums(ordered: Array) -> Array:
@@ -26,8 +27,8 @@ def _distance_sums(ordered: Array) -> Array:
 
 
 class Line(Dense):
-    def __init__(self, bank: Bank) -> None:
-        super().__init__(bank)
+    def __init__(self, kernel_set: KernelSet) -> None:
+        super().__init__(kernel_set)
         self.raw_norm2 = 2 * self.n**2 * self.column.var()
         self.u_norm2 = self.u_centred(self.raw_norm2, self)[0]
 
@@ -40,7 +41,7 @@ class Line(Dense):
     def u_centred(self, products: float, other: "Line") -> Array:
         """The inner product of the U-centred matrices, from that of the plain distances."""
         rows, totals = self.sums @ other.sums, self.sums.sum() * other.sums.sum()
-        return np.full((1, 1), products - 2 * rows / (self.n - 2) + totals / ((self.n - 1) * (self.n - 2)))
+        return np.full((1, 1), u_inner_from_sums(products, rows, totals, self.n))
 
 
 class LinePair(DensePair):
@@ -48,7 +49,7 @@ class LinePair(DensePair):
 
     def __init__(self, x: Line, y: Line, estimator: Estimator) -> None:
         products = _distance_products(x.column[x.order], y.column[x.order])
-        Pair.__init__(self, x, y, estimator, x.u_centred(products, y), x.diagonal().T @ y.diagonal())
+        GramPair.__init__(self, x, y, estimator, x.u_centred(products, y), x.diagonal().T @ y.diagonal())
 
 
 def _distance_products(x: Array, y: Array) -> float:

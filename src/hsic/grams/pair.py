@@ -1,13 +1,20 @@
 """Two variables' Gram matrices, and their inner products when the rows are paired in other ways."""
 
 import math
-from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from hsic.grams.gram import Estimator, Gram, Norms
-from hsic.runtime.arrays import Array, Tensor, namespace, to_numpy
+from hsic.engine import planner
+from hsic.engine.statistic import Candidate, Estimator, PairStatistic, Representation
+from hsic.grams.gram import Gram, Norms
+from hsic.kernels.simple import Delta
+from hsic.runtime.arrays import Array, Tensor, namespace, spans, to_numpy
+from hsic.runtime.limits import TooLargeError
+from hsic.runtime.remedies import GAMMA, PERMUTATION, SPECTRAL, Message
+from hsic.tails.laws import Law, permutation_tail
+from hsic.tails.moments import third_moment
 
 
 class Alignment:
@@ -46,20 +53,6 @@ class Alignment:
         """The scores of the data as they are paired, in full precision."""
         return to_numpy(self.centred) * self.per_deviation
 
-    @property
-    def priors(self) -> Array:
-        return np.outer(self.x.priors, self.y.priors)
-
-    @property
-    def searching(self) -> bool:
-        """Whether there is more than one pair of kernels."""
-        return len(self.x.kernels) * len(self.y.kernels) > 1
-
-    def evidence(self) -> Array:
-        """What a search maximises. A pair of kernels that cannot tell pairings apart takes no part in it."""
-        live = self.deviation > 0
-        return np.where(live, self.scores * self.priors, -np.inf if live.any() else 0.0)
-
     def hsic(self, scores: Array | None = None) -> Tensor:
         """HSIC in the kernels' own units: of the data, or of pairings with the given scores."""
         inner = self.mean + (self.centred if scores is None else scores * self.deviation)
@@ -76,64 +69,97 @@ class Alignment:
         return xp.clip((self.mean + self.centred) / x[:, None] / y, -1.0, 1.0)
 
 
-class Pair(Alignment, ABC):
-    """An alignment whose rows can be paired in other ways."""
+class GramPair(Alignment, PairStatistic):
+    """An alignment whose rows can be paired in other ways. Its candidates are the pairs of kernels."""
 
     x: Gram
     y: Gram
 
-    @abstractmethod
-    def tolerance(self) -> Array:
-        """How far rounding may part the scores of two pairings that truly tie with the data's."""
+    @property
+    def search_weights(self) -> Array:
+        return np.outer(self.x.search_weights, self.y.search_weights)
 
-    @abstractmethod
-    def crossed(self, x_orders: Array, y_orders: Array) -> Array:
-        """Scores with x's rows in each of `x_orders` against y's in each of `y_orders`; two leading axes."""
+    @property
+    def live(self) -> Array:
+        return self.deviation > 0
 
-    @abstractmethod
-    def rotated(self, x_orders: Array, y_order: Array, period: int, still: int = 0) -> Array:
-        """Scores with x's rows in each of `x_orders` against `period` circular shifts of y's; two leading axes.
+    def law(self) -> Law:
+        x, y, live = self.x, self.y, self.live
+        skewness = third_moment(x.third_moments, y.third_moments, self.n, self.estimator) * self.per_deviation**3
+        tails = [
+            permutation_tail(skewness[i, j], x.spectra[i], y.spectra[j], x.u_norm2[i] * y.u_norm2[j])
+            for i, j in np.argwhere(live)
+        ]
+        correlations = np.kron(x.alignment(), y.alignment()) if len(tails) > 1 else np.ones((live.size, live.size))
+        overlaps = np.outer(x.third_moments.effective_rows, y.third_moments.effective_rows)[live] / self.n
+        affordable = int(min(4e5, 4e8 / self.n) / live.size**0.5)
+        return Law(tails, correlations[np.ix_(live.ravel(), live.ravel())], overlaps, affordable)
 
-        Shift s moves y by s * ((n - still) // period) places. The rows left over at the end stay where they are.
-        """
+    def gamma_moments(self, convention: str) -> tuple[float, float, float]:
+        x, y, n = self.x, self.y, self.n
+        require_gamma_rows(n, 2)
+        traces = float(x.trace[0] * y.trace[0])
+        if convention == "dhsic":
+            mean, squares = traces / n**3, float(x.norm2("biased")[0] * y.norm2("biased")[0]) / n**4
+        else:
+            mean, squares = traces / (n * (n - 1) ** 2), self._paired_squares() / (n * (n - 1))
+        variance = 2 * (n - 4) * (n - 5) / (n * (n - 1) * (n - 2) * (n - 3)) * squares
+        return float(self.biased_inner[0, 0]) / n**2, mean, variance
 
-    @abstractmethod
-    def period(self, count: int) -> int:
-        """The period with which `rotated` gives `count` pairings most cheaply, if not all n shifts."""
+    def _paired_squares(self) -> float:
+        """The sum of the squared products of the two centred matrices' off-diagonal entries."""
+        if self.n > planner.LINGAM_ROWS or not self.has_rows:
+            limit = f"lingam's moments visit all pairs of rows; the limit is {planner.LINGAM_ROWS:,}. Use "
+            raise TooLargeError(Message(limit, SPECTRAL, "."))
+        total = 0.0
+        for rows in spans(self.n, 128):
+            products = self.x.centred_rows(rows) * self.y.centred_rows(rows)
+            total += float(np.vdot(products, products) - np.sum(products.diagonal(rows.start) ** 2))
+        return total
 
-    @abstractmethod
-    def prefers_rotation(self, count: int) -> bool:
-        """Whether `rotated` gives `count` pairings more cheaply than `crossed`."""
+    @cached_property
+    def _cka(self) -> Array:
+        return to_numpy(self.cka())
 
-    def shuffled(self, count: int, rng: np.random.Generator) -> Array:
-        """The scores of the data and then of `count` uniformly random pairings, all in the same precision."""
-        n = self.n
-        if not self.prefers_rotation(count + 1):
-            x_orders, y_orders = (random_orders(size, n, rng) for size in crossing(count + 1))
-            return choose_cells(self.crossed(x_orders, y_orders), count, rng)
-        # The circular shifts of rows that are in random order are random pairings, and a group.
-        period, order = self.period(count + 1), rng.permutation(n)
-        x_orders = order[random_orders(-(-(count + 1) // period), n, rng)]
-        return choose_cells(self.rotated(x_orders, order, period), count, rng)
+    def candidate(self, index: int) -> Candidate:
+        i, j = divmod(index, len(self.y.kernels))
+        return Candidate((self.x.kernels[i], self.y.kernels[j]), float(self._cka[i, j]))
+
+    def value(self, index: int, scores: Array) -> Array:
+        i, j = divmod(index, len(self.y.kernels))
+        # The data's own value is not put through its score, which would round it.
+        return np.where(scores == self.scores[i, j], self.hsic()[i, j], self.hsic(scores[..., None, None])[..., i, j])
+
+    def limit_weights(self, index: int) -> Array:
+        i, j = divmod(index, len(self.y.kernels))
+        products = np.sort(np.outer(self.x.spectra[i], self.y.spectra[j]), axis=None)[::-1]
+        return products * (self.x.scale * self.y.scale / self.n**2)
+
+    @property
+    def representations(self) -> tuple[Representation, ...]:
+        return self.x.representation, self.y.representation
+
+    def notes(self, names: Sequence[str]) -> list[str]:
+        notes, sides = [], list(zip((self.x, self.y), names, strict=False))
+        for gram, name in sides:
+            if not gram.trace.any():
+                notes.append(f"{name} is constant, so it is independent of everything.")
+            elif not gram.u_norm2.any() and not self.live.any():
+                advice = " If it holds numbers or dates as text, convert them." if Delta() in gram.kernels else ""
+                notes.append(
+                    f"To its kernel, all pairs of rows of {name} look alike (all values differ, or all but one are "
+                    f"equal), so no dependence can show.{advice}"
+                )
+        if approximated := [f"{name} ({g.representation})" for g, name in sides if not g.representation.exact]:
+            notes.append(
+                f"The statistic uses an approximation for {' and '.join(approximated)}. That can cost power, "
+                "but does not add false alarms."
+            )
+        return notes
 
 
-def crossing(cells: int) -> tuple[int, int]:
-    """The sides of a nearly square table with at least this many cells."""
-    root = math.isqrt(cells)
-    side = min(range(root, root * 3 // 4, -1), key=lambda side: -cells % side)
-    return side, -(-cells // side)
-
-
-def random_orders(count: int, n: int, rng: np.random.Generator) -> Array:
-    """The rows in place, then in `count - 1` random orders."""
-    orders = np.tile(np.arange(n), (count, 1))
-    rng.permuted(orders[1:], axis=1, out=orders[1:])
-    return orders
-
-
-def choose_cells(table: Array, count: int, rng: np.random.Generator) -> Array:
-    """The first cell of the two leading axes, which is the data's, and `count` of the others at random."""
-    cells = table.reshape(-1, *table.shape[2:])
-    if len(cells) == count + 1:
-        return cells
-    return cells[np.append(0, 1 + rng.choice(len(cells) - 1, count, replace=False))]
+def require_gamma_rows(n: int, variables: int) -> None:
+    """The variance that the gamma null uses (Pfister et al. 2018) is positive from 4 d - 2 rows on."""
+    if n < (least := 4 * variables - 2):
+        problem = f" needs at least {least} rows for {variables} variables, and there are {n}. Use "
+        raise ValueError(Message(GAMMA, problem, PERMUTATION, ", which is exact."))

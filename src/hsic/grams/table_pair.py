@@ -4,13 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
+from hsic.engine.schemes import in_batches
+from hsic.engine.statistic import Estimator
 from hsic.grams.factor import Factor
 from hsic.grams.factor_pair import FactorPair, Working
-from hsic.grams.gram import Estimator
 from hsic.grams.random_tables import random_tables
-from hsic.runtime.arrays import Array, spans
-from hsic.runtime.randomness import split
-from hsic.runtime.threads import parallel
+from hsic.runtime.arrays import Array
 
 
 def count_table(x_codes: Array, y_codes: Array, shape: tuple[int, int], counts: Array | None = None) -> Array:
@@ -45,14 +44,13 @@ class TablePair(FactorPair):
     def shuffled(self, count: int, rng: np.random.Generator) -> Array:
         x, y = self.working
         rows, columns = self.table.sum(axis=1), self.table.sum(axis=0)
-        batches = spans(count, max(16, 2**17 // self.table.size))
 
-        def draw(task: tuple[slice, np.random.Generator]) -> Array:
-            return self._table_scores(x, y, random_tables(rows, columns, task[0].stop - task[0].start, task[1]))
+        def draw(size: int, rng: np.random.Generator) -> Array:
+            return self._table_scores(x, y, random_tables(rows, columns, size, rng))
 
-        tasks = list(zip(batches, split(rng, len(batches)), strict=True))
-        drawn = parallel(draw, tasks, seconds=self.seconds_for(self.x, self.y, count), step="Shuffling")
-        return np.concatenate([self._table_scores(x, y, self.table[None]), *drawn])
+        size, seconds = max(16, 2**17 // self.table.size), self.seconds_for(self.x, self.y, count)
+        drawn = in_batches(draw, count, size, rng, seconds=seconds)
+        return np.concatenate([self._table_scores(x, y, self.table[None]), drawn])
 
     def _table_scores(self, x: Working, y: Working, tables: Array) -> Array:
         tables = tables.astype(float)

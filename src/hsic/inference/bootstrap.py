@@ -5,19 +5,21 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from hsic.engine.planner import Job
+from hsic.engine.schemes import Resamples, Scheme
+from hsic.engine.statistic import Derived, Estimator, Statistic
 from hsic.grams.approximations import ApproximationChoice
-from hsic.grams.choose import Job, pair_of
-from hsic.grams.gram import Estimator
-from hsic.grams.pair import Pair
+from hsic.inference.independence import hsic_of
 from hsic.inference.result import Result, result_of
+from hsic.inference.run import run_test
 from hsic.inputs.variables import NanPolicy, Sample, as_sample, as_variable
 from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.custom import KernelChoice
-from hsic.nulls.base import from_resamples
-from hsic.nulls.permutation import require_resamples
+from hsic.nulls.permutation import Permutation
+from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_level
 from hsic.runtime.progress import track
-from hsic.runtime.randomness import Seed, split
+from hsic.runtime.randomness import Seed
 from hsic.runtime.threads import own_threads
 
 Fitted = TypeVar("Fitted")
@@ -52,38 +54,53 @@ def bootstrap_test(
     The other arguments are those of `independence_test`.
     """
     require_level("alpha", alpha)
-    require_resamples(n_resamples)
+    null = Permutation(n_resamples)
     for name, function in {"fit": fit, "simulate": simulate, "transform": transform or fit}.items():
         if not callable(function):
             raise TypeError(f"{name} must be a function, not {function!r}.")
-    gram_rng, model_rng = split(rng, 2)
+    given = as_sample({"x": x, "y": y}, nan_policy)
 
-    def measure(x: Any, y: Any) -> tuple[Fitted, Sample, Pair]:
+    def fitted(x: Any, y: Any) -> tuple[Fitted, Sample]:
         parameters = fit(x, y)
         if transform is not None:
             x, y = _two(transform(parameters, x, y), "transform")
         try:
-            sample = as_sample({"x": x, "y": y}, nan_policy)
+            return parameters, as_sample({"x": x, "y": y}, nan_policy)
         except ValueError as error:
             hint = " Does fit cope with the missing values in the data?" * bool(given.n_dropped)
             raise ValueError(f"In what simulate or transform returned: {error}{hint}") from None
-        with own_threads():
-            job = Job(sample.n, test=True)
-            pair = pair_of(sample["x"], sample["y"], kernel, approximation, estimator, gram_rng, job)
-        return parameters, sample, pair
 
-    given = as_sample({"x": x, "y": y}, nan_policy)
-    parameters, sample, pair = measure(x, y)
-    evidence = [pair.evidence().max()]
-    for _ in track(range(n_resamples), "Simulating", n_resamples):
-        simulated = _two(simulate(parameters, given.n, model_rng), "simulate")
-        for values, own in zip(simulated, given.variables.values(), strict=True):
+    @own_threads()
+    def measure(sample: Sample, rng: np.random.Generator) -> Statistic:
+        return hsic_of(kernel, approximation, estimator)(sample, Job(sample.n, test=True), rng)
+
+    def simulated(rng: np.random.Generator) -> Statistic:
+        drawn = _two(simulate(parameters, given.n, rng), "simulate")
+        for values, own in zip(drawn, given.variables.values(), strict=True):
             if ((new := as_variable(values)).n, new.width) != (own.n, own.width):
                 raise ValueError(f"simulate made {own.role} {new.n} by {new.width}, not {own.n} by {own.width}.")
-        evidence.append(measure(*simulated)[2].evidence().max())
-    tolerance = 1e-9 * (1 + abs(evidence[0]))
-    calibration = from_resamples("parametric bootstrap", pair.evidence(), np.array(evidence), tolerance)
-    return result_of(pair, calibration, sample, alpha)
+        return measure(fitted(*drawn)[1], rng)
+
+    parameters, sample = fitted(x, y)
+    trial = run_test(sample, lambda rows, _, rng: Simulated(measure(rows, rng), simulated), null, rng)
+    return result_of(trial, alpha)
+
+
+class Simulated(Derived):
+    """Each resample is the same statistic of a new sample from the null model."""
+
+    assumes_independent_rows = False
+
+    def __init__(self, base: Statistic, simulated: Callable[[np.random.Generator], Statistic]) -> None:
+        super().__init__(base)
+        self.simulated = simulated
+
+    def tolerance(self) -> Array:
+        return 1e-9 * (1 + np.abs(self.scores))
+
+    def resample(self, scheme: Scheme, count: int, rng: np.random.Generator) -> Resamples:
+        maxima = [self.simulated(rng).evidence().max() for _ in track(range(count), "Simulating", count)]
+        return Resamples(np.array([self.evidence().max(), *maxima]), "parametric bootstrap")
 
 
 def _two(returned: Any, name: str) -> tuple[Any, Any]:

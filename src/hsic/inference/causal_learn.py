@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from hsic.engine.statistic import Estimator
 from hsic.grams.approximations import Approximation, as_approximation
 from hsic.grams.choose import Side, join, side_of
-from hsic.grams.gram import Estimator
 from hsic.inference.conditional.columns import columns_of
-from hsic.inference.conditional.compose import on_sample
+from hsic.inference.conditional.independence import on_sample
 from hsic.inputs.variables import NanPolicy, Sample, Variable, as_sample, as_variable
 from hsic.kernels.adaptive import Adaptive
-from hsic.kernels.base import FixedKernel
 from hsic.kernels.custom import KernelLike, as_kernel
 from hsic.nulls.base import Null, as_null
 from hsic.nulls.permutation import Permutation
@@ -86,7 +85,7 @@ class ColumnTests:
         return on_sample(sample, known, self.kernel, self.estimator, self.approximation, self.null, 0.05, rng).pvalue
 
     def _unconditional(self, sample: Sample, key: tuple[int, ...], rng: np.random.Generator) -> float:
-        job = replace(self.null.job(sample.n), searching=not isinstance(self.kernel, FixedKernel))
+        job = replace(self.null.job(sample.n), searching=not self.kernel.pointwise)
         sides = {} if sample.n_dropped else self._sides
         for role, j in zip("xy", key, strict=True):
             if j not in sides:

@@ -1,28 +1,33 @@
 """Signs that the rows are not independent draws, which plain shuffling assumes."""
 
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 
-from hsic.inputs.variables import Variable
+from hsic.engine.statistic import Statistic
+from hsic.inputs.variables import Sample, Variable
+from hsic.nulls.base import Null
+from hsic.nulls.shift import Shift
 from hsic.runtime.arrays import Array
+from hsic.runtime.remedies import CLUSTERS, SHIFT, Message
 
 _ROWS = 20_000
 _COLUMNS = 8
-_USE_SHIFT = "Use Shift()."
+_USE_SHIFT = Message("Use ", SHIFT, ".")
 
 
 def serial_note(remedy: str = _USE_SHIFT, *, where: str = "both variables") -> str:
     return (
         f"Neighbouring rows are alike in {where}. If the table is merely sorted or grouped, that does no harm. "
-        f"If the rows are a time series, p-values come out too small. {remedy}"
+        f"If the rows are a time series, p-values come out too small. " + remedy
     )
 
 
 def repeats_note(*, takes_clusters: bool = True) -> str:
     return (
         "Many rows are exact repeats. If they are copies or repeated measures, p-values come out too small. "
-        f"Remove the copies{', or label them with Permutation(clusters=...)' if takes_clusters else ''}."
+        "Remove the copies" + (Message(", or label them with ", CLUSTERS, ".") if takes_clusters else ".")
     )
 
 
@@ -30,6 +35,26 @@ def row_notes(x: Variable, y: Variable, *, for_series: str = _USE_SHIFT, takes_c
     """The notes that apply to these rows. `for_series` is the remedy for a time series."""
     notes = [serial_note(for_series)] if serially_dependent(x, y) else []
     return [*notes, repeats_note(takes_clusters=takes_clusters)] if repeated_rows(x, y) else notes
+
+
+def doubts(
+    statistic: Statistic, variables: Sequence[Variable], sample: Sample, null: Null, rng: np.random.Generator
+) -> tuple[list[str], float | None]:
+    """The notes that apply to a test's rows, and its p-value under `Shift` if they may be a time series."""
+    fitted = bool(statistic.residuals)
+    assumed = statistic.assumes_independent_rows and ("clusters" not in null.design() if fitted else null.free)
+    if not assumed or not all(kernel.takes_rows for kernel in statistic.candidate(0).kernels):
+        return [], None
+    notes, shift_pvalue = [], None
+    if sum(serially_dependent(each, each) for each in statistic.residuals or variables) > 1:
+        if fitted:
+            notes.append(serial_note("Add lagged values to the regression.", where="what the fit leaves"))
+        else:
+            shift_pvalue = Shift().calibrate(statistic, sample, rng).pvalue
+            notes.append(serial_note(Message("Go by the p-value of ", SHIFT, f", {shift_pvalue:.3g}.")))
+    if repeated_rows(*variables[:2]):
+        notes.append(repeats_note(takes_clusters=not fitted))
+    return notes, shift_pvalue
 
 
 def _columns(x: Variable) -> list[Array]:

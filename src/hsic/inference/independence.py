@@ -1,21 +1,21 @@
 """The main job: are x and y dependent?"""
 
+from collections.abc import Sequence
 from typing import Any
 
+from hsic.engine.statistic import Estimator
 from hsic.grams.approximations import ApproximationChoice
 from hsic.grams.choose import pair_of
-from hsic.grams.gram import Estimator
-from hsic.inference.checks import repeated_rows, repeats_note, serial_note, serially_dependent
 from hsic.inference.result import Result, result_of
+from hsic.inference.run import Build, Trial, run_test
 from hsic.inputs.partitions.source import is_partitioned
-from hsic.inputs.variables import NanPolicy, as_sample
+from hsic.inputs.variables import NanPolicy, Sample, as_sample
 from hsic.kernels.adaptive import Adaptive
-from hsic.kernels.custom import KernelChoice, Precomputed, one_each
+from hsic.kernels.custom import KernelChoice
 from hsic.nulls.base import Null, as_null
 from hsic.nulls.permutation import Permutation
-from hsic.nulls.shift import Shift
 from hsic.runtime.limits import require_level
-from hsic.runtime.randomness import Seed, split
+from hsic.runtime.randomness import Seed
 from hsic.runtime.threads import own_threads
 
 
@@ -47,26 +47,21 @@ def independence_test(
     """
     require_level("alpha", alpha)
     null = as_null(null)
-    gram_rng, null_rng = rngs = split(rng, 2)
     data = {"x": x, "y": y, **null.design()}
-    if is_partitioned(*data.values()):
-        from hsic.inference.partitioned import partitioned_test
-
-        found = partitioned_test(data, kernel, estimator, approximation, null, alpha, nan_policy, rngs)
-        if isinstance(found, Result):
-            return found
+    if not is_partitioned(*data.values()):
+        found: Sample | Trial = as_sample(data, nan_policy)
     else:
-        found = as_sample(data, nan_policy)
-    sample = null.usable(found)
-    x, y = sample["x"], sample["y"]
-    pair = pair_of(x, y, kernel, approximation, estimator, gram_rng, null.job(sample.n))
-    calibration = null.calibrate(pair, sample, null_rng)
-    notes, shift_pvalue = [], None
-    rows_are_data = not any(isinstance(each, Precomputed) for each in one_each(kernel, "kernel"))
-    if rows_are_data and not null.design() and not isinstance(null, Shift):
-        if serially_dependent(x, y):
-            shift_pvalue = Shift().calibrate(pair, sample, null_rng).pvalue
-            notes.append(serial_note(f"Go by the p-value of Shift(), {shift_pvalue:.3g}."))
-        if repeated_rows(x, y):
-            notes.append(repeats_note())
-    return result_of(pair, calibration, sample, alpha, notes=tuple(notes), shift_pvalue=shift_pvalue)
+        from hsic.inference.partitioned import partitioned_trial
+
+        found = partitioned_trial(data, kernel, estimator, approximation, null, nan_policy, rng)
+    if isinstance(found, Sample):
+        found = run_test(found, hsic_of(kernel, approximation, estimator), null, rng)
+    return result_of(found, alpha)
+
+
+def hsic_of(
+    kernel: KernelChoice, approximation: ApproximationChoice, estimator: Estimator, roles: Sequence[str] = "xy"
+) -> Build:
+    """HSIC between the two variables with these roles."""
+    x, y = roles
+    return lambda sample, job, rng: pair_of(sample[x], sample[y], kernel, approximation, estimator, rng, job)

@@ -2,32 +2,36 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from hsic.engine import planner
+from hsic.engine.planner import Job
+from hsic.engine.schemes import Resamples, Scheme, in_batches
+from hsic.engine.statistic import Candidate, Derived, Estimator
 from hsic.grams.approximations import Approximation
-from hsic.grams.choose import DENSE_TEST_ROWS, Job, pair_of, side_of
+from hsic.grams.choose import factor_of, pair_of
 from hsic.grams.factor_pair import FactorPair
 from hsic.grams.factorise import levels_factor
-from hsic.grams.gram import Estimator
-from hsic.inference.checks import row_notes
 from hsic.inference.result import Result, result_of
-from hsic.inputs.levels import Bins, quantile_ranks
+from hsic.inference.run import run_test
+from hsic.inputs.levels import Bins
 from hsic.inputs.variables import NanPolicy, Sample, Variable, as_sample, as_variable
 from hsic.kernels.adaptive import Adaptive, Scale
 from hsic.kernels.base import Kernel
 from hsic.kernels.custom import KernelChoice, as_kernel, one_each
 from hsic.kernels.distances import centred
-from hsic.nulls.base import from_scores
-from hsic.nulls.permutation import require_resamples
-from hsic.runtime.arrays import Array, spans
+from hsic.nulls.permutation import Permutation
+from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_level, require_memory
 from hsic.runtime.progress import track
 from hsic.runtime.randomness import Seed, split
-from hsic.runtime.threads import own_threads, stream
+from hsic.runtime.threads import own_threads
 
+_METHOD = "refitted permutation"
 _BINS = 256
 _BLURS = 25
 _FLEXIBLE = 0.15
@@ -67,7 +71,7 @@ def residual_test(
     The other arguments are those of `independence_test`; a pair of kernels is for x and for the residuals.
     """
     require_level("alpha", alpha)
-    require_resamples(n_resamples)
+    null = Permutation(n_resamples)
     variable = as_variable(x)
     sample = as_sample({"x": x, "y": y, "row": np.arange(variable.n)}, nan_policy)
     if sample["y"].width > 1 or sample["y"].categories:
@@ -81,59 +85,89 @@ def residual_test(
     # What is left of a perfect fit is rounding error, which follows x.
     if np.ptp(residuals) <= 1e-11 * np.ptp(response) + 8 * np.spacing(np.abs(sample["y"].values).max()):
         residuals = np.zeros(sample.n)
-    x, errors = sample["x"], as_variable(residuals, f"the residual of {sample['y'].name}")
-    gram_rng, x_rng, probe_rng, *rngs = split(rng, 3 + len(batches := spans(n_resamples, min(2**18 // sample.n, 100))))
-    with own_threads():
-        # This pair is never shuffled, so it stores no dense matrices. At large n it may approximate, as tests do.
-        job = Job(sample.n, test=sample.n > DENSE_TEST_ROWS)
-        pair = pair_of(x, errors, kernel, (approximation, None), estimator, gram_rng, job)
+    fit = Fit(refit, response - residuals, residuals, model is not None)
+    errors = as_variable(residuals, f"the residual of {sample['y'].name}")
+    sample = replace(sample, variables={"x": sample["x"], "y": errors})
+    trial = run_test(sample, partial(Refitted, fit, kernel, approximation, estimator), null, rng)
+    return result_of(trial, alpha)
 
-    def resample(batch: int) -> Array:
-        shuffled = np.tile(sharp, (batches[batch].stop - batches[batch].start, 1))
-        again = refit(response - residuals + rngs[batch].permuted(shuffled, axis=1, out=shuffled))
+
+@dataclass(frozen=True)
+class Fit:
+    refit: Refit
+    fitted: Array
+    residuals: Array
+    users: bool
+    """Whether the model is the user's, which may have threads of its own, or not be safe in ours."""
+
+
+class Refitted(Derived):
+    """HSIC of x and the residuals. Each resample shuffles those, adds them to the fitted values and fits again."""
+
+    def __init__(
+        self,
+        fit: Fit,
+        kernel: KernelChoice,
+        approximation: Approximation,
+        estimator: Estimator,
+        sample: Sample,
+        job: Job,
+        rng: np.random.Generator,
+    ) -> None:
+        x, errors = self.residuals = sample["x"], sample["y"]
+        gram_rng, x_rng, probe_rng = split(rng, 3)
+        with own_threads():
+            # This pair is never shuffled, so it stores no dense matrices. At large n it may approximate, as tests do.
+            job = Job(sample.n, test=sample.n > planner.DENSE_TEST_ROWS)
+            pair = pair_of(x, errors, kernel, (approximation, None), estimator, gram_rng, job)
+        super().__init__(pair)
+        self.fit, self.flexible, self.batch = fit, False, int(np.clip(2**18 // sample.n, 1, 100))
+        if not pair.live.any():
+            return
+        probe = probe_rng.permuted(np.tile(fit.residuals, (min(self.batch, 20), 1)), axis=1)
+        blur, freedom = _following(probe, fit.fitted, fit.refit)
+        # A model that follows much of the noise could draw the residuals anywhere.
+        self.flexible = fit.users and freedom > _FLEXIBLE
+        self.errors = fit.residuals if self.flexible else _sharpened(fit.residuals, fit.fitted, fit.refit, blur)
+        if pair.searching:
+            pair.y.search_weights = pair.y.search_weights * [_trust(each, blur) for each in pair.y.kernels]
+        x_kernel, y_kernel = (as_kernel(each) for each in one_each(kernel, "kernel"))
+        with own_threads():
+            x_factor = factor_of(x, x_kernel, approximation, x_rng)
+        # Fine bins, common to the data and the resamples, give every set of residuals its features by look-up.
+        self.bins = Bins.of(np.append(self._again(len(probe), probe_rng), fit.residuals), _BINS)
+        codes = self.bins.codes(fit.residuals)
+        levels = self.bins.levels(np.bincount(codes, minlength=len(self.bins)), codes)
+        self.lookup = FactorPair(x_factor, levels_factor(y_kernel.fitted(errors), levels), estimator)
+
+    def _again(self, count: int, rng: np.random.Generator) -> Array:
+        """The residuals of `count` refits."""
+        residuals, shuffled = self.fit.residuals, np.tile(self.errors, (count, 1))
+        again = self.fit.refit(self.fit.fitted + rng.permuted(shuffled, axis=1, out=shuffled))
         # Each fit shrinks what it is given, and the residuals have been shrunk once already.
         again = (again - again.mean(axis=1, keepdims=True)) / np.ptp(residuals)
         size = np.maximum(again.std(axis=1, keepdims=True), 1e-12) / np.std(residuals / np.ptp(residuals))
         return again / size * np.ptp(residuals) + residuals.mean()
 
-    scores, tolerance, flexible = np.zeros((n_resamples + 1, *pair.scores.shape)), None, False
-    if pair.deviation.any():
-        probe = probe_rng.permuted(np.tile(residuals, (min(batches[0].stop, 20), 1)), axis=1)
-        blur, freedom = _following(probe, response - residuals, refit)
-        # A model that follows much of the noise could draw the residuals anywhere.
-        flexible = model is not None and freedom > _FLEXIBLE
-        sharp = residuals if flexible else _sharpened(residuals, response - residuals, refit, blur)
-        first = resample(0)
-        if pair.searching:
-            pair.y.priors = pair.y.priors * [_trust(each, blur) for each in pair.y.kernels]
-        x_kernel, y_kernel = (as_kernel(each) for each in one_each(kernel, "kernel"))
-        job = Job(sample.n, test=True, searching=pair.searching, dense=False)
-        with own_threads():
-            x_factor = side_of(x, x_kernel, approximation, x_rng, job).factor
-        if x_factor is None:
-            raise ValueError(f"residual_test needs features of x, and {approximation} gives none. Leave it out.")
-        # Fine bins, common to the data and the resamples, give every set of residuals its features by look-up.
-        pool = np.sort(np.append(first, residuals))
-        bins = Bins.from_quantiles(pool[quantile_ranks(len(pool), _BINS)])
-        codes = bins.codes(residuals)
-        levels = bins.levels(np.bincount(codes, minlength=len(bins)), codes)
-        lookup = FactorPair(x_factor, levels_factor(y_kernel.fitted(errors), levels), estimator)
+    def tolerance(self) -> Array:
+        return self.lookup.tolerance() if self.live.any() else np.zeros(self.scores.shape)
 
-        def score(batch: int) -> Array:
-            return lookup.recoded(bins.codes(resample(batch) if batch else first))
+    def resample(self, scheme: Scheme, count: int, rng: np.random.Generator) -> Resamples:
+        if not self.live.any():
+            return Resamples(np.zeros(count + 1), _METHOD)
 
-        observed, tolerance = lookup.recoded(codes[None]), lookup.tolerance()
-        # A user's model may have threads of its own, or not be safe in ours.
-        seconds = 1e-7 * sample.n * n_resamples * (model is None)
-        resampled = stream(score, range(len(batches)), seconds=seconds, step="Refitting")
-        scores = np.concatenate([observed, *resampled])
-    calibration = from_scores("refitted permutation", pair, scores, uniform=True, tolerance=tolerance)
-    notes = []
-    if pair.deviation.any():
-        notes += row_notes(x, errors, for_series="Add lagged values to x.", takes_clusters=False)
-    if flexible and calibration.pvalue <= alpha:
-        notes.append("The model follows much of the noise, which can look like dependence. Try a smoother one.")
-    return result_of(pair, calibration, replace(sample, variables={"x": x, "y": errors}), alpha, notes=tuple(notes))
+        def scored(residuals: Array) -> Array:
+            return self.lookup.recoded(self.bins.codes(residuals))
+
+        seconds = 0 if self.fit.users else 1e-7 * self.n * count
+        drawn = in_batches(
+            lambda size, rng: scored(self._again(size, rng)), count, self.batch, rng, seconds=seconds, step="Refitting"
+        )
+        return Resamples(np.concatenate([scored(self.fit.residuals[None]), drawn]), _METHOD)
+
+    def candidate(self, index: int) -> Candidate:
+        remarks = ["The model follows much of the noise, which can look like dependence. Try a smoother one."]
+        return replace(super().candidate(index), remarks=tuple(remarks) if self.flexible else ())
 
 
 def _following(noise: Array, fitted: Array, refit: Refit) -> tuple[float, float]:

@@ -1,18 +1,19 @@
 """What a test returns."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hsic.grams.gram import Representation
-from hsic.grams.pair import Pair
-from hsic.inputs.variables import Sample
+from hsic.engine.report import Report, draw, plain
+from hsic.engine.search import Calibration
+from hsic.engine.statistic import Representation, Statistic
+from hsic.inference.run import Trial
 from hsic.kernels.base import Kernel
-from hsic.kernels.simple import Delta
-from hsic.nulls.base import Calibration, resampling_pvalue
 from hsic.runtime.arrays import Array
+from hsic.runtime.remedies import SPECTRAL, Message, Remedy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,7 +31,7 @@ class Finding:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Result:
+class Result(Report):
     """The outcome of a test. `print` it for a plain reading."""
 
     statistic: float
@@ -77,9 +78,7 @@ class Result:
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for array in (self.null_distribution, self.weights):
-            if array is not None:
-                array.flags.writeable = False
+        super().__post_init__()
         more = out_of_reach(self.pvalue, self.n_resamples, self.alpha)
         object.__setattr__(self, "notes", tuple(dict.fromkeys([*self.notes, *more])))
 
@@ -99,117 +98,69 @@ class Result:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the null distribution with the observed value."""
-        from hsic.plots.result import plot_result
-
-        return plot_result(self, ax)
-
-    def __str__(self) -> str:
-        from hsic.inference.wording import describe
-
-        return describe(self)
-
-    def _repr_html_(self) -> str:
-        from hsic.inference.wording import describe_html
-
-        return describe_html(self)
+        return draw(self, ax)
 
 
 def out_of_reach(pvalue: float, resamples: int, alpha: float) -> list[str]:
     """A note if the data beat every resample, and even that is not enough to reject."""
     if not resamples or not alpha < pvalue <= 1 / (resamples + 1):
         return []
-    return [
-        f"With {resamples:,} resamples no p-value is below {pvalue:.3g}, so none can reach the level {alpha:g}. "
-        f"Ask for n_resamples={math.ceil(10 / alpha) - 1} if the rows can be paired in that many ways, or use "
-        "Spectral() if they are independent draws."
-    ]
+    problem = f"With {resamples:,} resamples no p-value is below {pvalue:.3g}, so none can reach the level {alpha:g}. "
+    more = Message("Ask for ", Remedy("n_resamples", math.ceil(10 / alpha) - 1), " if the rows can be paired in")
+    return [Message(problem, more, " that many ways, or use ", SPECTRAL, " if they are independent draws.")]
 
 
-def plain(value: Any) -> Any:
-    """`value` as lists, dictionaries, text and finite numbers."""
-    if hasattr(value, "to_dict"):
-        return plain(value.to_dict())
-    if hasattr(value, "__dataclass_fields__"):
-        return {f.name: plain(getattr(value, f.name)) for f in fields(value)}
-    if isinstance(value, dict):
-        return {key: plain(each) for key, each in value.items()}
-    if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def result_of(
-    pair: Pair, calibration: Calibration, sample: Sample, alpha: float, *, notes: tuple[str, ...] = (), **more: Any
-) -> Result:
-    """Report the calibration of `pair`, whose variables are the first two of `sample` unless `names` is given."""
-    best, resampled, cka = calibration.best, calibration.resampled, pair.cka()
-    statistic, reject = float(calibration.evidence[best]), bool(calibration.pvalue <= alpha)
-    if not pair.searching:
-        observed = statistic
-        statistic = float(pair.hsic()[best])
+def result_of(trial: Trial, alpha: float, *, names: Sequence[str] | None = None, **more: Any) -> Result:
+    """Report a trial. Left out, `names` are those of its variables; `more` sets other fields."""
+    statistic, calibration = trial.statistic, trial.calibration
+    names = tuple(names or (variable.name for variable in trial.variables))
+    best, reject = statistic.candidate(calibration.best), bool(calibration.pvalue <= alpha)
+    value, resampled = calibration.evidence.flat[calibration.best], calibration.resampled
+    if not statistic.searching:
+        weight = statistic.search_weights.flat[calibration.best]
+        own = statistic.scores.flat[calibration.best]
         if resampled is not None:
-            resampled = np.where(resampled == observed, statistic, pair.hsic(resampled)[0])
-    x, y, *_ = sample.variables.values()
+            resampled = statistic.value(calibration.best, own + (resampled - value) / weight)
+        value = statistic.value(calibration.best, np.asarray(own))
     return Result(
-        statistic=statistic,
+        statistic=float(value),
         pvalue=calibration.pvalue,
         log_pvalue=calibration.log_pvalue,
         reject=reject,
         alpha=alpha,
-        cka=float(cka.ravel()[pair.evidence().argmax()]),
-        n=pair.n,
-        n_dropped=sample.n_dropped,
-        estimator=pair.estimator,
-        kernel_x=pair.x.kernels[best[0]],
-        kernel_y=pair.y.kernels[best[1]],
-        searched=pair.searching,
-        scales=_findings(pair, calibration, cka, alpha) if pair.searching and reject else (),
-        approximation=(pair.x.representation, pair.y.representation),
+        cka=statistic.candidate(int(statistic.evidence().argmax())).cka,
+        n=statistic.n,
+        n_dropped=trial.sample.n_dropped,
+        names=names,
+        estimator=statistic.estimator,
+        kernel_x=best.kernels[0],
+        kernel_y=best.kernels[1],
+        other_kernels=best.kernels[2:],
+        searched=statistic.searching,
+        scales=_findings(statistic, calibration, alpha) if statistic.searching and reject else (),
+        approximation=statistic.representations,
         null=calibration.method,
         null_distribution=resampled,
         mc_error=calibration.mc_error,
         at_floor=calibration.at_floor,
         weights=calibration.weights,
-        tail_log_pvalue=calibration.tail_log_pvalue,
-        notes=(*sample.notes, *_representation_notes(pair, (x.name, y.name)), *calibration.notes, *notes),
-        **{"names": (x.name, y.name), **more},
+        tail_log_pvalue=trial.null.tail_estimate(statistic) if calibration.at_floor else None,
+        shift_pvalue=trial.shift_pvalue,
+        notes=(*trial.sample.notes, *statistic.notes(names), *(best.remarks if reject else ()), *trial.notes),
+        **more,
     )
 
 
-def _findings(pair: Pair, calibration: Calibration, cka: Array, alpha: float) -> tuple[Finding, ...]:
-    evidence, resampled = calibration.evidence, calibration.resampled
-    top = (-evidence).argsort(axis=None, kind="stable")[:5]
-    # An analytic null calibrates the best pair only.
-    pvalues = (
-        [calibration.pvalue] if resampled is None else resampling_pvalue(evidence.ravel()[top], resampled).tolist()
-    )
-    return tuple(
-        Finding(pair.x.kernels[i], pair.y.kernels[j], float(evidence[i, j]), float(cka[i, j]), pvalue)
-        for i, j, pvalue in zip(*np.unravel_index(top, evidence.shape), pvalues, strict=False)
-        if pvalue <= alpha
-    )
-
-
-def _representation_notes(pair: Pair, names: tuple[str, str]) -> list[str]:
-    notes = []
-    for gram, name in zip((pair.x, pair.y), names, strict=True):
-        if not gram.trace.any():
-            notes.append(f"{name} is constant, so it is independent of everything.")
-        elif not gram.u_norm2.any() and not pair.deviation.any():
-            advice = " If it holds numbers or dates as text, convert them." if Delta() in gram.kernels else ""
-            notes.append(
-                f"To its kernel, all pairs of rows of {name} look alike (all values differ, or all but one are equal), "
-                f"so no dependence can show.{advice}"
+def _findings(statistic: Statistic, calibration: Calibration, alpha: float) -> tuple[Finding, ...]:
+    evidence, pvalues = calibration.evidence.ravel(), calibration.pvalues().ravel()
+    found: dict[tuple[int, ...], Finding] = {}
+    for index in np.lexsort((-evidence, pvalues)).tolist():
+        if pvalues[index] > alpha or len(found) == 5:
+            break
+        candidate = statistic.candidate(index)
+        if len(candidate.kernels) == 2:
+            finding = Finding(
+                candidate.kernels[0], candidate.kernels[1], float(evidence[index]), candidate.cka, float(pvalues[index])
             )
-    if approximated := [
-        f"{name} ({gram.representation})"
-        for gram, name in zip((pair.x, pair.y), names, strict=True)
-        if not gram.representation.exact
-    ]:
-        notes.append(
-            f"The statistic uses an approximation for {' and '.join(approximated)}. That can cost power, "
-            "but does not add false alarms."
-        )
-    return notes
+            found.setdefault(tuple(map(id, candidate.kernels)), finding)
+    return tuple(found.values())

@@ -72,6 +72,10 @@ class Bins:
         repeated = quantiles[1:][quantiles[1:] == quantiles[:-1]]
         return cls(np.unique(np.concatenate([quantiles, np.nextafter(repeated, -np.inf)])))
 
+    @classmethod
+    def of(cls, column: Array, bins: int) -> "Bins":
+        return cls.from_quantiles(np.sort(column)[quantile_ranks(len(column), bins)])
+
     def __len__(self) -> int:
         return len(self.edges) - 1
 
@@ -85,6 +89,6 @@ class Bins:
 
 def binned(column: Array, bins: int) -> Levels:
     column = np.ascontiguousarray(column, dtype=float)
-    cuts = Bins.from_quantiles(np.sort(column)[quantile_ranks(len(column), bins)])
+    cuts = Bins.of(column, bins)
     codes = cuts.codes(column)
     return cuts.levels(np.bincount(codes, minlength=len(cuts)), codes)

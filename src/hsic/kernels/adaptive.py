@@ -12,11 +12,12 @@ import numpy as np
 
 from hsic.inputs.levels import Levels, levels_of
 from hsic.inputs.variables import Variable
-from hsic.kernels.base import Bank, Features, Kernel, Pairwise
+from hsic.kernels.base import Features, Kernel, KernelSet, Pairwise
 from hsic.kernels.radial import Gaussian
 from hsic.kernels.simple import Delta
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.limits import require_choice
+from hsic.runtime.remedies import ADAPTIVE, Message
 from hsic.runtime.threads import parallel
 
 _VIEWS = {
@@ -28,7 +29,7 @@ _VIEWS = {
 }
 _RANK_SHARE = 0.25
 _SPECIALIST = 0.8
-"""The prior of a kernel that sees one kind of dependence only. It wins by far where it wins at all."""
+"""The search weight of a kernel that sees one kind of dependence only. It wins by far where it wins at all."""
 _MAX_LABELS = 64
 
 
@@ -39,12 +40,20 @@ class Adaptive(Kernel):
     The result does not depend on the units of any column. A categorical variable gets `Delta`.
     """
 
-    def bank(self, x: Variable, width: int | None = None) -> Bank:
+    searches = ranked = takes_labels = True
+
+    def on_levels(self, levels: Levels) -> KernelSet:
+        return column_kernels(levels)
+
+    def for_labels(self) -> Kernel:
+        return Delta()
+
+    def kernel_set(self, x: Variable, width: int | None = None) -> KernelSet:
         numeric = [column for column in x.numeric_columns() if _varies(column)]
         labelled = [codes for codes in x.categories if _varies(codes)]
         if len(numeric) + len(labelled) > 1:
-            return _vector_bank(numeric, labelled, width)
-        return column_bank(levels_of(numeric[0])) if numeric else Delta().bank(x)
+            return _vector_kernels(numeric, labelled, width)
+        return column_kernels(levels_of(numeric[0])) if numeric else Delta().kernel_set(x)
 
 
 @dataclass(frozen=True)
@@ -58,24 +67,29 @@ class Scale(Kernel):
     view: str
     width: float
     bandwidth: float
+    ranked = takes_labels = True
 
     def __post_init__(self) -> None:
         require_choice("view", self.view, _VIEWS)
 
+    def omitted_constant(self, scale: float) -> float:
+        # The Gaussian comes less 1, and the cosines come without the constant one.
+        return 1.0
+
     def __str__(self) -> str:
         return _VIEWS[self.view] + ("" if "spread" in self.view else f" at bandwidth {self.bandwidth:.3g}")
 
-    def bank(self, x: Variable, width: int | None = None) -> Bank:
-        bank = Adaptive().bank(x, width)
+    def kernel_set(self, x: Variable, width: int | None = None) -> KernelSet:
+        kernel_set = Adaptive().kernel_set(x, width)
         singles = (
-            part if isinstance(part, Pairwise) else replace(part, weights=part.weights[j : j + 1])
-            for part in bank.parts
-            for j in range(len(part))
+            form if isinstance(form, Pairwise) else replace(form, weights=form.weights[j : j + 1])
+            for form in kernel_set.forms
+            for j in range(len(form))
         )
-        for kernel, part in zip(bank.kernels, singles, strict=True):
+        for kernel, form in zip(kernel_set.kernels, singles, strict=True):
             if isinstance(kernel, Scale) and (kernel.view, kernel.width) == (self.view, self.width):
-                return replace(bank, kernels=(kernel,), parts=(part,), priors=np.ones(1))
-        raise ValueError(f"{self!r} is not among the scales that Adaptive() searches for {x.role}.")
+                return replace(kernel_set, kernels=(kernel,), forms=(form,), search_weights=np.ones(1))
+        raise ValueError(Message(f"{self!r} is not among the scales that ", ADAPTIVE, f" searches for {x.role}."))
 
 
 def _varies(column: Array) -> bool:
@@ -114,7 +128,7 @@ def _damping(widths: Array, count: int) -> Array:
     return np.exp(-0.5 * (np.pi * widths[:, None]) ** 2 * (np.arange(1, count + 1) ** 2 - 1))
 
 
-def column_bank(levels: Levels) -> Bank:
+def column_kernels(levels: Levels) -> KernelSet:
     """The search for one numeric column, given by its distinct values or its bins."""
     n = int(levels.counts.sum())
     position, span = positions(levels)
@@ -130,11 +144,11 @@ def column_bank(levels: Levels) -> Bank:
     weights[-1, -1] = 1
     kernels = (*(Scale("values", width, width * span) for width in widths.tolist()), Scale("spread", 1.0, span))
     # A narrow kernel's null has a lighter tail, so the same score is worth a little more.
-    priors = np.append((2 * widths) ** -0.025, _SPECIALIST)
-    return Bank(kernels, (Features(features.T, weights),), priors, levels.counts, levels.codes)
+    search_weights = np.append((2 * widths) ** -0.025, _SPECIALIST)
+    return KernelSet(kernels, (Features(features.T, weights),), search_weights, levels.counts, levels.codes)
 
 
-def _vector_bank(numeric: list[Array], labelled: list[Array], width: int | None) -> Bank:
+def _vector_kernels(numeric: list[Array], labelled: list[Array], width: int | None) -> KernelSet:
     """Gaussians on all columns jointly, for interactions; sums over columns, which many columns do not dilute."""
     dtype = np.float64 if width is None else np.float32
     n, columns = len([*numeric, *labelled][0]), len(numeric) + len(labelled)
@@ -153,20 +167,20 @@ def _vector_bank(numeric: list[Array], labelled: list[Array], width: int | None)
     moments = parallel(lay_out, range(len(numeric)), seconds=4e-8 * n * len(numeric) - 0.02, step="Ranking")
     for start, codes in zip(starts, groups, strict=False):
         points[np.arange(n), start + codes] = 1
-    return points_bank(points, np.array(moments, dtype).reshape(-1, 2), columns, n, width)
+    return point_kernels(points, np.array(moments, dtype).reshape(-1, 2), columns, n, width)
 
 
-def points_bank(points: Array, moments: Array, columns: int, n: int, width: int | None) -> Bank:
+def point_kernels(points: Array, moments: Array, columns: int, n: int, width: int | None) -> KernelSet:
     """From standardised positions, with the mean and deviation taken out of each, and then indicators of labels."""
     typical = (2 * columns - 4 / 3) ** 0.5  # the median distance between standard normal rows
     widths = [2, 1 / 2, 1 / 4] + [1 / 8] * (columns <= 3 and n >= 300)
     kernels = [Scale("joint", float(w), w * typical) for w in widths]
-    parts: list[Pairwise | Features] = [Gaussian().on(points, 1 / kernel.bandwidth) for kernel in kernels]
-    parts.append(column_sums(points, moments, width))
+    forms: list[Pairwise | Features] = [Gaussian().on(points, 1 / kernel.bandwidth) for kernel in kernels]
+    forms.append(column_sums(points, moments, width))
     kernels += [Scale("columns", 1 / 2, 2.0), Scale("columns", 1 / 8, 0.5)]
     kernels += [Scale("column spread", 1 / 4, 1.0), Scale("spread", 1.0, typical)]
-    priors = [1.06] * len(widths) + [1.03, _SPECIALIST * 1.06, _SPECIALIST * 1.03, _SPECIALIST**2]
-    return Bank(tuple(kernels), tuple(parts), np.array(priors))
+    search_weights = [1.06] * len(widths) + [1.03, _SPECIALIST * 1.06, _SPECIALIST * 1.03, _SPECIALIST**2]
+    return KernelSet(tuple(kernels), tuple(forms), np.array(search_weights))
 
 
 def label_groups(counts: Array) -> Array:

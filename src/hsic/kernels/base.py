@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Self, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
+from hsic.inputs.columns import Block
+from hsic.inputs.levels import Levels
 from hsic.inputs.variables import Variable, as_sample
 from hsic.runtime.arrays import Array, Tensor, is_tensor
+from hsic.runtime.remedies import BINNED, Message
 
 
 @dataclass(frozen=True)
@@ -44,31 +47,31 @@ class Features:
         return len(self.weights)
 
 
-Part: TypeAlias = Pairwise | Features
+Form: TypeAlias = Pairwise | Features
 
 
 @dataclass(frozen=True)
-class Bank:
-    """The fitted kernels of one variable. The `parts` hold them in order, one row per row of the variable.
+class KernelSet:
+    """The fitted kernels of one variable. The `forms` hold them in order, one row per row of the variable.
 
-    With `counts`, the parts have one row per distinct value instead, and `codes` maps the variable's rows to those.
+    With `counts`, the forms have one row per distinct value instead, and `codes` maps the variable's rows to those.
     """
 
     kernels: tuple["Kernel", ...]
-    parts: tuple[Part, ...]
-    priors: Array = field(default_factory=lambda: np.ones(1))
+    forms: tuple[Form, ...]
+    search_weights: Array = field(default_factory=lambda: np.ones(1))
     """What each kernel's score is multiplied by in a search."""
     counts: Array | None = None
     codes: Array | None = None
     scale: float = 1.0
-    """What the parts must be multiplied by to give the true kernel."""
+    """What the forms must be multiplied by to give the true kernel."""
 
     @property
     def n(self) -> int:
         if self.counts is not None:
             return int(self.counts.sum())
-        part = self.parts[0]
-        return (part.points if isinstance(part, Pairwise) else part.values).shape[0]
+        form = self.forms[0]
+        return (form.points if isinstance(form, Pairwise) else form.values).shape[0]
 
 
 class Kernel(ABC):
@@ -77,6 +80,20 @@ class Kernel(ABC):
     A kernel of your own needs no base class: any callable `k(a, b)` that takes two 2-D arrays and returns the matrix
     of similarities between their rows will do. If it has a method `fit(x)`, the kernel which that returns is used.
     """
+
+    searches: ClassVar[bool] = False
+    """Whether it stands for several kernels, of which a test takes the best."""
+    ranked: ClassVar[bool] = False
+    """Whether it lays each column out by its own ranks and range, which makes it free of units."""
+    pointwise: ClassVar[bool] = False
+    """Whether it is a formula on two rows, which applies to tensors, batches and partitions alike."""
+    takes_rows: ClassVar[bool] = True
+    """False where the variable holds the similarities themselves."""
+    takes_labels: ClassVar[bool] = False
+    linear: ClassVar[bool] = False
+    """Whether the columns are its features."""
+    stationary: ClassVar[bool] = False
+    """Whether moving all points alike leaves the centred Gram matrix as it is."""
 
     def fit(self, x: Any) -> Self:
         """This kernel with every setting that was left out chosen from `x`."""
@@ -87,8 +104,28 @@ class Kernel(ABC):
         return self
 
     @abstractmethod
-    def bank(self, x: Variable, width: int | None = None) -> Bank:
+    def kernel_set(self, x: Variable, width: int | None = None) -> KernelSet:
         """Fit to `x` and describe its similarities. `width` is a wish for at most that many explicit features."""
+
+    def form(self, x: Variable) -> tuple[Form, float]:
+        """The fitted kernel on the rows of `x` in a form that is safe to centre, and the scale taken out of it."""
+        found = self.kernel_set(x)
+        form = found.forms[0]
+        if found.codes is not None and isinstance(form, Features):
+            form = replace(form, values=form.values[found.codes])
+        return form, found.scale
+
+    def on_levels(self, levels: Levels) -> KernelSet:
+        """The fitted kernel on the bins or distinct values of one numeric column."""
+        raise ValueError(Message(BINNED, f" does not work with {self!r}. Leave the approximation out."))
+
+    def for_labels(self) -> "Kernel":
+        """The kernel that stands in for this one on a categorical or constant column."""
+        return self
+
+    def omitted_constant(self, scale: float) -> float:
+        """What must be added to the similarities of its `form`, which has this `scale`, to give the kernel's own."""
+        return 0.0
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": type(self).__name__, **vars(self)}
@@ -96,6 +133,8 @@ class Kernel(ABC):
 
 class FixedKernel(Kernel):
     """One formula, as opposed to a search over several."""
+
+    pointwise = True
 
     def __call__(self, a: Any, b: Any = None) -> Tensor:
         """The similarities between the rows of `a` and of `b` (or `a`). Settings left out are fitted to `a`."""
@@ -116,10 +155,13 @@ class FixedKernel(Kernel):
         """The kernel as its docstring defines it."""
 
     @abstractmethod
-    def part(self, x: Variable) -> tuple[Part, float]:
-        """The fitted kernel on the rows of `x` in a form that is safe to centre, and the scale taken out of it."""
+    def form(self, x: Variable) -> tuple[Form, float]: ...
 
-    def bank(self, x: Variable, width: int | None = None) -> Bank:
+    def on_levels(self, levels: Levels) -> KernelSet:
+        found = self.kernel_set(Variable((Block(levels.values[:, None]),)))
+        return replace(found, counts=levels.counts, codes=levels.codes)
+
+    def kernel_set(self, x: Variable, width: int | None = None) -> KernelSet:
         fitted = self.fitted(x)
-        part, scale = fitted.part(x)
-        return Bank((fitted,), (part,), scale=scale)
+        form, scale = fitted.form(x)
+        return KernelSet((fitted,), (form,), scale=scale)

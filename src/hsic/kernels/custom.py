@@ -19,10 +19,12 @@ KernelChoice: TypeAlias = KernelLike | tuple[KernelLike, ...]
 class Precomputed(FixedKernel):
     """The variable is itself a symmetric n by n matrix of similarities."""
 
+    takes_rows = False
+
     def formula(self, a: Array, b: Array) -> Array:
         return as_double(a) + 0
 
-    def part(self, x: Variable) -> tuple[Pairwise, float]:
+    def form(self, x: Variable) -> tuple[Pairwise, float]:
         matrix = x.numbers(self) if x.kept is None else x.numbers(self)[:, x.kept]
         xp = namespace(matrix)
         if matrix.shape[0] != matrix.shape[1]:
@@ -67,7 +69,7 @@ class Custom(FixedKernel):
             raise ValueError(f"{self} returned a similarity that is NaN or infinite.")
         return matrix
 
-    def part(self, x: Variable) -> tuple[Pairwise, float]:
+    def form(self, x: Variable) -> tuple[Pairwise, float]:
         some = to_numpy(self.formula(x.values[:32], x.values[:32]))
         _require_symmetric(some, some, np.abs(some).max(), str(self))
         return Pairwise(x.values, self.formula, definite=False), 1.0

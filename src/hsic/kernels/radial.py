@@ -19,6 +19,7 @@ from hsic.runtime.limits import require_choice, require_positive
 @dataclass(frozen=True)
 class Radial(FixedKernel):
     bandwidth: float | None = None
+    stationary = True
 
     def __post_init__(self) -> None:
         if self.bandwidth is not None:
@@ -44,8 +45,11 @@ class Radial(FixedKernel):
         points = self._in_bandwidths(namespace(a).concat([as_double(a), as_double(b)]))
         return 1 + self.less_one(points[: len(a)], points[len(a) :])
 
-    def part(self, x: Variable) -> tuple[Pairwise, float]:
+    def form(self, x: Variable) -> tuple[Pairwise, float]:
         return self.on(self._in_bandwidths(x.numbers(self))), 1.0
+
+    def omitted_constant(self, scale: float) -> float:
+        return 1.0
 
     def on(self, points: Tensor, rate: float = 1.0) -> Pairwise:
         """This kernel at bandwidth 1 / rate, on points that are already near the origin."""

@@ -16,10 +16,12 @@ from hsic.runtime.limits import require_count, require_positive
 class Linear(FixedKernel):
     """Similarity a . b. HSIC is then the sum of the squared covariances between columns."""
 
+    linear = stationary = True
+
     def formula(self, a: Array, b: Array) -> Array:
         return as_double(a) @ as_double(b).T
 
-    def part(self, x: Variable) -> tuple[Features, float]:
+    def form(self, x: Variable) -> tuple[Features, float]:
         points, unit = centred(x.numbers(self))
         return Features(points, np.ones((1, points.shape[1]))), unit * unit
 
@@ -38,7 +40,10 @@ class Polynomial(FixedKernel):
     def formula(self, a: Array, b: Array) -> Array:
         return (Linear().formula(a, b) + self.offset) ** self.degree
 
-    def part(self, x: Variable) -> tuple[Pairwise, float]:
+    def omitted_constant(self, scale: float) -> float:
+        return (self.offset / scale ** (1 / self.degree)) ** self.degree if self.offset else 0.0
+
+    def form(self, x: Variable) -> tuple[Pairwise, float]:
         points = x.numbers(self)
         xp = namespace(points)
         unit = max(float(to_numpy(xp.max(xp.abs(points)))), self.offset**0.5) or 1.0
@@ -60,11 +65,13 @@ class Polynomial(FixedKernel):
 class Distance(FixedKernel):
     """Similarity ``|a| + |b| - |a - b|``. HSIC and CKA are then squared distance covariance and correlation."""
 
+    stationary = True
+
     def formula(self, a: Array, b: Array) -> Array:
         a, b, norm = as_double(a), as_double(b), namespace(a).linalg.vector_norm
         return norm(a, axis=1)[:, None] + norm(b, axis=1) - distances(a, b)
 
-    def part(self, x: Variable) -> tuple[Pairwise, float]:
+    def form(self, x: Variable) -> tuple[Pairwise, float]:
         points, unit = centred(x.numbers(self))
         return Pairwise(points, lambda a, b: -distances(a, b), zero_diagonal=True), unit
 
@@ -73,9 +80,14 @@ class Distance(FixedKernel):
 class Delta(FixedKernel):
     """Similarity 1 for equal rows and 0 for others: the kernel for categories."""
 
+    takes_labels = True
+
+    def omitted_constant(self, scale: float) -> float:
+        return 1.0
+
     def formula(self, a: Array, b: Array) -> Array:
         return as_double(namespace(a).all(a[:, None] == b, axis=2))
 
-    def part(self, x: Variable) -> tuple[Pairwise, float]:
+    def form(self, x: Variable) -> tuple[Pairwise, float]:
         codes = row_codes(to_numpy(x.values)).astype(float)[:, None]
         return Pairwise(codes, lambda a, b: namespace(a).astype(a == b.T, a.dtype) - 1, zero_diagonal=True), 1.0

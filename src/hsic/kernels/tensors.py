@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hsic.inputs.variables import Variable, as_variable
-from hsic.kernels.base import Bank, FixedKernel, Pairwise
+from hsic.kernels.base import FixedKernel, Kernel, KernelSet, Pairwise
 from hsic.kernels.distances import centred, distances
 from hsic.kernels.radial import Radial
 from hsic.runtime.arrays import Array, Tensor, as_double, is_tensor, namespace, spans, to_numpy
@@ -54,22 +54,22 @@ def similarities(kernel: FixedKernel, a: Any, b: Any) -> Tensor:
     return result_like(fitted.formula(left, right), a, b)
 
 
-def tensor_bank(kernel: FixedKernel, x: TensorVariable) -> Bank:
+def tensor_kernels(kernel: Kernel, x: TensorVariable) -> KernelSet:
     fitted = kernel.fitted(x)
     if (stretch := _stretch(kernel, fitted, x.values)) is not None:
         x = replace(x, tensor=x.values * stretch)
-    part, scale = fitted.part(x)
-    if isinstance(part, Pairwise):
-        part = replace(part, points=beside(part.points, x.tensor))
-    return Bank((fitted,), (part,), scale=scale)
+    form, scale = fitted.form(x)
+    if isinstance(form, Pairwise):
+        form = replace(form, points=beside(form.points, x.tensor))
+    return KernelSet((fitted,), (form,), scale=scale)
 
 
-def _stretch(kernel: FixedKernel, fitted: FixedKernel, points: Tensor) -> Tensor | None:
+def _stretch(kernel: Kernel, fitted: Kernel, points: Tensor) -> Tensor | None:
     """A factor of exactly 1 that has the gradient of 1 / median distance, where the bandwidth is that median.
 
     Without it the gradient would promise a gain from rescaling the points, which the next fit takes back.
     """
-    if not (isinstance(fitted, Radial) and kernel.needs_fit and getattr(points, "requires_grad", False)):
+    if not (isinstance(fitted, Radial) and kernel != fitted and getattr(points, "requires_grad", False)):
         return None
     assert fitted.bandwidth is not None
     points, unit = centred(points)

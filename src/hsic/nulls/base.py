@@ -1,64 +1,110 @@
-"""What a null is, what it returns, and the one place where resamples become a p-value."""
+"""What a null is. It calibrates any family of candidate statistics, by resamples or by their law."""
 
-import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hsic.grams.choose import Job
-from hsic.grams.pair import Pair
+from hsic.engine.planner import Job
+from hsic.engine.schemes import Scheme
+from hsic.engine.search import Calibration, bonferroni, search
+from hsic.engine.statistic import Statistic
 from hsic.inputs.variables import Sample
-from hsic.runtime.arrays import Array
+from hsic.runtime.limits import TooLargeError, require_count
+from hsic.runtime.remedies import SPECTRAL, Message, Remedy
 
-
-@dataclass(frozen=True)
-class Calibration:
-    """The evidence against independence.
-
-    `evidence` has a value for each pair of kernels, and the largest is what is tested. With one pair it is the score.
-    """
-
-    method: str
-    log_pvalue: float
-    pvalue: float
-    evidence: Array
-    resampled: Array | None = None
-    """The largest evidence of each resample."""
-    mc_error: float | None = None
-    at_floor: bool = False
-    weights: Array | None = None
-    tail_log_pvalue: float | None = None
-    notes: tuple[str, ...] = field(default=())
-
-    @classmethod
-    def analytic(cls, method: str, log_pvalue: float, evidence: Array, **more: Any) -> "Calibration":
-        # A p-value is never 0, and the logarithm keeps what the float cannot.
-        return cls(method, log_pvalue, max(math.exp(log_pvalue), math.ulp(0.0)), evidence, **more)
-
-    @property
-    def best(self) -> tuple[int, int]:
-        i, j = divmod(int(self.evidence.argmax()), self.evidence.shape[1])
-        return i, j
+MAX_RESAMPLES = 10_000_000
 
 
 class Null(ABC):
     """A way to calibrate a test. Nulls are frozen values."""
 
+    n_resamples: int = 0
+    """How many resamples are asked for; 0 for an analytic null."""
+    ordered: ClassVar[bool] = False
+    """Whether it uses the order of the rows, which then cannot be sorted or read in parts."""
+    far_tail: ClassVar[bool] = True
+    """Whether very small p-values can be trusted, as a correction for many tests needs."""
+
+    @property
+    def method(self) -> str:
+        """What results call it."""
+        return type(self).__name__.lower()
+
+    @property
+    def remedy(self) -> Remedy:
+        """How a message names it."""
+        return Remedy.named("null", type(self).__name__)
+
+    @property
+    def free(self) -> bool:
+        """Whether it takes all rows to be independent draws from one distribution."""
+        return not (self.ordered or self.design())
+
     def design(self) -> dict[str, Any]:
         """Per-row labels that must be checked, and have rows dropped, together with the variables."""
         return {}
+
+    def with_design(self, labels: Mapping[str, Any]) -> Self:
+        """This null with each of its per-row labels taken from `labels`."""
+        return replace(self, **{role: labels[role] for role in self.design()})  # type: ignore[type-var]
+
+    def with_resamples(self, count: int) -> Self:
+        return replace(self, n_resamples=count)  # type: ignore[type-var]
+
+    def within(self, strata: Any) -> Self | None:
+        """This null restricted to `strata`, in place of any that it has; None if it cannot be."""
+        return None
 
     def usable(self, sample: Sample) -> Sample:
         """The rows that this null can use."""
         return sample
 
-    def job(self, n: int) -> Job:
-        return Job(n, test=True)
+    def tail_estimate(self, statistic: Statistic) -> float | None:
+        """For a result at the floor, the logarithm of an estimate of its p-value, if one was asked for."""
+        return None
 
     @abstractmethod
-    def calibrate(self, pair: Pair, sample: Sample, rng: np.random.Generator) -> Calibration: ...
+    def job(self, n: int) -> Job: ...
+
+    @abstractmethod
+    def calibrate(self, statistic: Statistic, sample: Sample, rng: np.random.Generator) -> Calibration: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Resampling(Null):
+    """A null that is a group of rearrangements. A new one needs only its `scheme`."""
+
+    n_resamples: int = 999
+
+    def __post_init__(self) -> None:
+        require_resamples(self.n_resamples)
+
+    @abstractmethod
+    def scheme(self, n: int, sample: Sample) -> Scheme:
+        """The rearrangements of `n` rows, whose labels are in `sample`."""
+
+    def job(self, n: int) -> Job:
+        return Job(n, self.n_resamples, test=True, restricted=bool(self.design()))
+
+    def calibrate(self, statistic: Statistic, sample: Sample, rng: np.random.Generator) -> Calibration:
+        return search(statistic, statistic.resample(self.scheme(statistic.n, sample), int(self.n_resamples), rng))
+
+
+class Analytic(Null):
+    """A null that is a formula. A new one needs only `calibrate_member`."""
+
+    def job(self, n: int) -> Job:
+        return Job(n, test=True, analytic=True)
+
+    @abstractmethod
+    def calibrate_member(self, statistic: Statistic) -> Calibration:
+        """Calibrate candidates whose joint law is known."""
+
+    def calibrate(self, statistic: Statistic, sample: Sample | None = None, rng: object = None) -> Calibration:
+        return bonferroni(statistic, [(self.calibrate_member(each), share) for each, share in statistic.members()])
 
 
 def as_null(null: object) -> Null:
@@ -67,53 +113,10 @@ def as_null(null: object) -> Null:
     return null
 
 
-def resampling_pvalue(observed: Any, resampled: Array, tolerance: float = 0.0) -> Any:
-    """The share of values, the observed one among them, that reach `observed` (a number or an array of them)."""
-    # A tie that rounding has split is still a tie.
-    below = np.sort(resampled).searchsorted(observed - tolerance)
-    return (1 + len(resampled) - below) / (1 + len(resampled))
-
-
-def from_resamples(
-    method: str, evidence: Array, values: Array, tolerance: float, *, complete: bool = False, **more: Any
-) -> Calibration:
-    """`values` holds the tested value of the data and then of each resample, all computed in the same way.
-
-    `complete` says that these are all the resamples there are.
-    """
-    values = values.astype(float)
-    pvalue = float(resampling_pvalue(values[0], values[1:], tolerance))
-    # Moved by the rounding error of the first, so that they compare with the exact `evidence` as they did with it.
-    gaps = values[1:] - values[0]
-    resampled = evidence.max() + np.where(np.abs(gaps) <= tolerance, 0, gaps)
-    mc_error = 0.0 if complete else math.sqrt(pvalue * (1 - pvalue) / len(values))
-    at_floor = not complete and pvalue <= 1 / len(values)
-    return Calibration(method, math.log(pvalue), pvalue, evidence, resampled, mc_error, at_floor, **more)
-
-
-def from_scores(
-    method: str, pair: Pair, scores: Array, *, uniform: bool, tolerance: Array | None = None, **more: Any
-) -> Calibration:
-    """Calibrate the largest score, given the scores of the data and then of each resample.
-
-    Scores are standardised for `uniform` pairing. Under any other null, a search standardises each pairing afresh by
-    all the others, the data included, which treats them all alike and so keeps the test exact.
-    """
-    tolerance = pair.tolerance() if tolerance is None else tolerance
-    observed, weights = pair.scores, pair.priors
-    if pair.searching and not uniform:
-        mean, deviation = scores.mean(axis=0, dtype=float), scores.std(axis=0, dtype=float)
-        scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 4 * tolerance)
-        scores = (scores - mean) * scale
-        # A score that counted in its own deviation could not pass the root of their number, however strong it was.
-        scores /= np.sqrt(np.maximum(1 - scores**2 / max(len(scores) - 1, 1), 1e-12))
-        # Between two pairings that tie, that step stretches a gap at most three times.
-        observed, weights, tolerance = scores[0], weights * (scale > 0), 3 * tolerance * scale
-    # A pair of kernels that cannot tell pairings apart takes no part in the search.
-    live = (pair.deviation > 0) & (weights > 0)
-    if not live.any():
-        return from_resamples(method, np.zeros(live.shape), np.zeros(len(scores)), 0.0, **more)
-    evidence = np.where(live, observed * weights, -np.inf)
-    flat = np.flatnonzero(live)
-    values = (scores.reshape(len(scores), -1).T[flat] * weights.ravel()[flat, None].astype(scores.dtype)).max(axis=0)
-    return from_resamples(method, evidence, values, float((tolerance * weights).ravel()[evidence.argmax()]), **more)
+def require_resamples(n_resamples: int) -> None:
+    require_count("n_resamples", n_resamples)
+    if n_resamples > MAX_RESAMPLES:
+        need = f" would keep {n_resamples * 4e-7:,.0f} GB of scores; the limit is {MAX_RESAMPLES:,}. "
+        raise TooLargeError(
+            Message(Remedy("n_resamples", n_resamples), need, "For very small p-values use ", SPECTRAL, ".")
+        )

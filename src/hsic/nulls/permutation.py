@@ -1,33 +1,24 @@
 """Exact calibration by pairing the rows in other ways."""
 
-import math
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from hsic.grams.choose import Job
-from hsic.grams.pair import Pair, choose_cells, crossing
+from hsic.engine.exchange import Exchange
+from hsic.engine.schemes import RestrictedShuffles, Scheme, Shuffles
+from hsic.engine.search import Calibration
+from hsic.engine.statistic import Statistic
 from hsic.inputs.variables import Sample
-from hsic.nulls.base import Calibration, Null, from_scores
-from hsic.nulls.exchange import Exchange
+from hsic.nulls.base import Resampling
 from hsic.nulls.spectral import Spectral
-from hsic.runtime.limits import TooLargeError, require_count
+from hsic.runtime.remedies import SPECTRAL, Message
 
-MAX_RESAMPLES = 10_000_000
-
-
-def require_resamples(n_resamples: int) -> None:
-    require_count("n_resamples", n_resamples)
-    if n_resamples > MAX_RESAMPLES:
-        raise TooLargeError(
-            f"n_resamples={n_resamples:,} would keep {n_resamples * 4e-7:,.0f} GB of scores; the limit is "
-            f"{MAX_RESAMPLES:,}. For very small p-values use null=hsic.Spectral()."
-        )
+_SUMS_ONLY = Message("Sums of features over partitions cannot be shuffled, so the p-value is that of ", SPECTRAL, ".")
 
 
 @dataclass(frozen=True, eq=False)
-class Permutation(Null):
+class Permutation(Resampling):
     """Shuffle the rows `n_resamples` times, or in every possible way if there are no more ways than that.
 
     `strata` labels groups that rows are shuffled within. `clusters` labels groups that move whole, such as repeated
@@ -36,16 +27,20 @@ class Permutation(Null):
     With `estimate_tail`, a result at the floor also gets the p-value that `Spectral` estimates, if rows shuffle freely.
     """
 
-    n_resamples: int = 999
     strata: Any = field(default=None, repr=False)
     clusters: Any = field(default=None, repr=False)
     estimate_tail: bool = False
 
-    def __post_init__(self) -> None:
-        require_resamples(self.n_resamples)
+    @property
+    def method(self) -> str:
+        restrictions = {"strata": "within strata", "clusters": "of clusters"}
+        return " ".join(["permutation", *(restrictions[role] for role in self.design())])
 
     def design(self) -> dict[str, Any]:
         return {role: labels for role in ("strata", "clusters") if (labels := getattr(self, role)) is not None}
+
+    def within(self, strata: Any) -> Self:
+        return replace(self, strata=strata)
 
     def usable(self, sample: Sample) -> Sample:
         if self.clusters is None or (rows := Exchange.of(sample).evened()) is None:
@@ -56,34 +51,22 @@ class Permutation(Null):
             "rows were left out from the ends of the longer clusters, which keeps the test exact.",
         )
 
-    def job(self, n: int) -> Job:
-        return Job(n, self.n_resamples, test=True, restricted=bool(self.design()))
-
-    def exchange(self, sample: Sample) -> Exchange:
-        """The shuffles that this null allows."""
+    def scheme(self, n: int, sample: Sample) -> Scheme:
+        if self.free:
+            return Shuffles(n)
         exchange = Exchange.of(sample)
         if exchange.count(1) == 1:
             raise ValueError(
                 "No shuffle is possible: "
                 + ("every stratum has a single row." if self.clusters is None else "no two clusters share a stratum.")
             )
-        return exchange
+        return RestrictedShuffles(exchange, self.method)
 
-    def calibrate(self, pair: Pair, sample: Sample, rng: np.random.Generator) -> Calibration:
-        count, design = int(self.n_resamples), self.design()
-        method = "permutation" + " within strata" * ("strata" in design) + " of clusters" * ("clusters" in design)
-        if not design and math.factorial(min(pair.n, 21)) > count + 1:
-            calibration = from_scores(method, pair, pair.shuffled(count, rng), uniform=True)
-            if self.estimate_tail and calibration.at_floor:
-                return replace(calibration, tail_log_pvalue=Spectral().calibrate(pair).log_pvalue)
-            return calibration
-        exchange = self.exchange(sample)
-        if exchange.count(count + 1) <= count + 1:
-            scores = pair.crossed(np.arange(pair.n)[None], exchange.everything())[0]
-            return from_scores(method, pair, scores, uniform=not design, complete=True)
-        if pair.period(count + 1) < pair.n and (cycles := exchange.cycles(min(count + 1, 1000), rng)):
-            order, period, still = cycles
-            table = pair.rotated(exchange.draw(-(-(count + 1) // period), rng)[:, order], order, period, still)
-        else:
-            table = pair.crossed(*(exchange.draw(size, rng) for size in crossing(count + 1)))
-        return from_scores(method, pair, choose_cells(table, count, rng), uniform=False)
+    def calibrate(self, statistic: Statistic, sample: Sample, rng: np.random.Generator) -> Calibration:
+        if not statistic.has_rows:
+            found = Spectral().calibrate(statistic)
+            return replace(found, notes=found.notes or (_SUMS_ONLY,))
+        return super().calibrate(statistic, sample, rng)
+
+    def tail_estimate(self, statistic: Statistic) -> float | None:
+        return Spectral().calibrate(statistic).log_pvalue if self.estimate_tail and self.free else None

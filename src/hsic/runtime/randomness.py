@@ -4,6 +4,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from hsic.runtime.remedies import Message, Remedy
+
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 
 
@@ -12,5 +14,6 @@ def split(rng: Seed, count: int) -> list[np.random.Generator]:
     try:
         parent = np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
-        raise type(error)(f"rng must be a non-negative integer, a NumPy Generator or None, not {rng!r}.") from None
+        rule = f" must be a whole number from 0 up (or a NumPy Generator), not {rng!r}."
+        raise type(error)(Message(Remedy("rng"), rule)) from None
     return [np.random.default_rng(seed) for seed in parent.integers(2**63, size=count).tolist()]

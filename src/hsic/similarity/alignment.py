@@ -6,28 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from hsic.grams.choose import DENSE_STATISTIC_ROWS
+from hsic.engine import planner
+from hsic.engine.statistic import Estimator
 from hsic.grams.dense import Dense, dot
 from hsic.grams.dense_pair import DensePair
-from hsic.grams.gram import Estimator
 from hsic.grams.pair import Alignment
 from hsic.inputs.variables import Variable
-from hsic.kernels.base import Bank, FixedKernel, Pairwise, Part
+from hsic.kernels.base import Form, Kernel, KernelSet, Pairwise
 from hsic.kernels.custom import KernelChoice, as_kernel, one_each
-from hsic.kernels.simple import Linear
-from hsic.kernels.tensors import TensorVariable, tensor_bank
+from hsic.kernels.tensors import TensorVariable, tensor_kernels
 from hsic.runtime.arrays import Tensor, namespace, spans, to_numpy
 from hsic.runtime.limits import TooLargeError, require_memory
 from hsic.runtime.progress import track
+from hsic.runtime.remedies import GAUSSIAN, LINEAR, Message
 from hsic.runtime.threads import parallel
 from hsic.similarity.frames import Frame, stored
 from hsic.similarity.moments import Cells, Moments
-
-SINGLE_WORK = 5e8
-"""Multiplications from which single-precision layers are multiplied in single precision. Below, double is free."""
-MOMENT_BYTES = 2**31
-"""Past this, Gram space is used even where it is slower."""
-_RESCUE_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -36,36 +30,44 @@ class Aligned:
 
     alignment: Alignment
     units: Sequence[float]
-    kernels: Sequence[FixedKernel]
+    kernels: Sequence[Kernel]
 
 
-def fixed_kernels(kernel: KernelChoice) -> tuple[FixedKernel, FixedKernel]:
+def fixed_kernels(kernel: KernelChoice) -> tuple[Kernel, Kernel]:
     left, right = (as_kernel(each) for each in one_each(kernel, "kernel"))
-    if not (isinstance(left, FixedKernel) and isinstance(right, FixedKernel)):
-        raise ValueError("This needs a fixed kernel, such as hsic.Linear() or hsic.Gaussian(), not a search.")
+    if left.searches or right.searches:
+        raise ValueError(Message("This needs a fixed kernel, such as ", LINEAR, " or ", GAUSSIAN, ", not a search."))
     return left, right
 
 
-def align(layers: Sequence[Variable], cells: Cells, kernels: Sequence[FixedKernel], estimator: Estimator) -> Aligned:
+def align(layers: Sequence[Variable], cells: Cells, kernels: Sequence[Kernel], estimator: Estimator) -> Aligned:
     """`kernels` has one for each layer."""
     n, widths = layers[0].n, [layer.width for layer in layers]
     xp = namespace(layers[0].tensor) if isinstance(layers[0], TensorVariable) else np
-    if not all(isinstance(kernel, Linear) for kernel in kernels):
+    if not all(kernel.linear for kernel in kernels):
         _require_pairs(layers, kernels)
-        banks = [_bank(*each) for each in track(zip(layers, kernels, strict=True), "Layers", len(layers))]
-        alignment: Alignment = _in_gram_space([bank.parts[0] for bank in banks], cells, kernels, estimator)
-        return Aligned(alignment, [bank.scale**0.5 for bank in banks], [bank.kernels[0] for bank in banks])  # type: ignore[misc]
+        kernel_sets = [_kernel_set(*each) for each in track(zip(layers, kernels, strict=True), "Layers", len(layers))]
+        alignment: Alignment = _in_gram_space(
+            [kernel_set.forms[0] for kernel_set in kernel_sets], cells, kernels, estimator
+        )
+        return Aligned(
+            alignment,
+            [kernel_set.scale**0.5 for kernel_set in kernel_sets],
+            [kernel_set.kernels[0] for kernel_set in kernel_sets],
+        )
 
     passes = n * sum(widths) * 3e-10 * (xp is np)
     frames = parallel(Frame.of, layers, seconds=passes, step="Layers")
     # A Gram entry is also centred, stacked and multiplied into the grid.
     in_features, in_grams = n * cells.products(widths), n * n * (sum(widths) + 100 * len(layers)) / 1.7
-    single = all(frame.single for frame in frames) and min(in_features, in_grams) > SINGLE_WORK
+    single = all(frame.single for frame in frames) and min(in_features, in_grams) > planner.SINGLE_WORK
     dtype, units = xp.float32 if single else xp.float64, [frame.unit for frame in frames]
     size = cells.moment_bytes(widths)
-    if in_features < in_grams and (size < MOMENT_BYTES or n > DENSE_STATISTIC_ROWS):
+    if in_features < in_grams and (size < planner.MOMENT_BYTES or n > planner.DENSE_STATISTIC_ROWS):
         require_memory(size, "The products of these layers' features", "Compare fewer layers at a time.")
-        for precision, most in [(xp.float32, 30.0)] * single + [(xp.float64, 1e6 if n <= _RESCUE_ROWS else np.inf)]:
+        for precision, most in [(xp.float32, 30.0)] * single + [
+            (xp.float64, 1e6 if n <= planner.RESCUE_ROWS else np.inf)
+        ]:
             moments = Moments(frames, cells, precision)
             moments.add([stored(layer) for layer in layers])
             alignment = moments.alignment(estimator)
@@ -74,8 +76,8 @@ def align(layers: Sequence[Variable], cells: Cells, kernels: Sequence[FixedKerne
         dtype = xp.float64
     _require_pairs(layers, kernels)
     tasks = list(zip(layers, frames, strict=True))
-    parts = parallel(lambda task: _products(*task, dtype), tasks, seconds=passes, step="Layers")
-    return Aligned(_in_gram_space(parts, cells, kernels, estimator), units, kernels)
+    forms = parallel(lambda task: _products(*task, dtype), tasks, seconds=passes, step="Layers")
+    return Aligned(_in_gram_space(forms, cells, kernels, estimator), units, kernels)
 
 
 def _cancellation(alignment: Alignment) -> float:
@@ -87,22 +89,23 @@ def _cancellation(alignment: Alignment) -> float:
     return float(np.divide(whole, left, out=np.where(whole > 0, np.inf, 1.0), where=left > 0).max())
 
 
-def _require_pairs(layers: Sequence[Variable], kernels: Sequence[FixedKernel]) -> None:
+def _require_pairs(layers: Sequence[Variable], kernels: Sequence[Kernel]) -> None:
     n, remedy = layers[0].n, "Use fewer rows, or hsic.CKAAccumulator, which can work in blocks."
-    if n > DENSE_STATISTIC_ROWS:
+    if n > planner.DENSE_STATISTIC_ROWS:
         raise TooLargeError(
-            f"{kernels[0]} on these data compares all pairs of {n:,} rows; the limit is {DENSE_STATISTIC_ROWS:,}. "
-            + remedy
+            f"{kernels[0]} on these data compares all pairs of {n:,} rows; the limit is "
+            f"{planner.DENSE_STATISTIC_ROWS:,}. {remedy}"
         )
     if any(getattr(getattr(layer, "tensor", None), "requires_grad", False) for layer in layers):
         require_memory(40.0 * len(layers) * n * n, f"The gradient over all pairs of {n:,} rows", "Use smaller batches.")
 
 
-def _bank(layer: Variable, kernel: FixedKernel) -> Bank:
+def _kernel_set(layer: Variable, kernel: Kernel) -> KernelSet:
     if isinstance(layer, TensorVariable):
-        return tensor_bank(kernel, layer)
+        return tensor_kernels(kernel, layer)
     # A variable of its own, so that the copy in double precision that it caches is freed.
-    return kernel.bank(Variable(layer.blocks, layer.role, layer.kept))
+    found = kernel.kernel_set(Variable(layer.blocks, layer.role, layer.kept))
+    return found if found.codes is None else KernelSet(found.kernels, (kernel.form(layer)[0],), scale=found.scale)
 
 
 def _products(layer: Variable, frame: Frame, dtype: Any) -> Pairwise:
@@ -125,11 +128,9 @@ def _products(layer: Variable, frame: Frame, dtype: Any) -> Pairwise:
     return Pairwise(xp.arange(layer.n, dtype=dtype, device=values.device)[:, None], look_up)
 
 
-def _in_gram_space(
-    parts: Sequence[Part], cells: Cells, kernels: Sequence[FixedKernel], estimator: Estimator
-) -> DensePair:
+def _in_gram_space(forms: Sequence[Form], cells: Cells, kernels: Sequence[Kernel], estimator: Estimator) -> DensePair:
     def side(layers: range) -> Dense:
-        return Dense(Bank(tuple(kernels[i] for i in layers), tuple(parts[i] for i in layers)))
+        return Dense(KernelSet(tuple(kernels[i] for i in layers), tuple(forms[i] for i in layers)))
 
     left = side(cells.rows)
     return DensePair(left, left if cells.columns == cells.rows else side(cells.columns), estimator, store=False)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hsic.inputs.variables import Sample, Variable, as_variable
-from hsic.kernels.base import FixedKernel, Kernel
+from hsic.kernels.base import Kernel
 from hsic.kernels.custom import Custom
 from hsic.kernels.tensors import TensorVariable, beside
 from hsic.runtime.arrays import is_tensor
@@ -18,7 +18,7 @@ def stays_in_torch(data: Sequence[Any], kernels: Sequence[Kernel], exact: bool) 
     """NumPy can work on a CPU tensor's own memory, and has the faster paths, so it does unless torch is needed."""
     tensors = [each for each in data if is_tensor(each)]
     gradient = require_extra("torch", "torch").is_grad_enabled() and any(each.requires_grad for each in tensors)
-    if exact and all(isinstance(each, FixedKernel) for each in kernels):
+    if exact and all(each.pointwise for each in kernels):
         own = any(isinstance(each, Custom) for each in kernels)
         return gradient or own or any(each.device.type != "cpu" for each in tensors)
     if gradient:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from hsic.engine.statistic import Estimator
 from hsic.grams.choose import join, side_of
-from hsic.grams.gram import Estimator
 from hsic.grams.pair import Alignment
 from hsic.inference.checks import repeated_rows, serially_dependent
 from hsic.inputs.variables import MIN_ROWS, NanPolicy, Sample, Variable, as_sample
-from hsic.kernels.base import FixedKernel
-from hsic.kernels.custom import KernelChoice, Precomputed
+from hsic.kernels.base import Kernel
+from hsic.kernels.custom import KernelChoice
 from hsic.kernels.simple import Linear
 from hsic.nulls.permutation import Permutation
 from hsic.runtime.arrays import Array
@@ -120,7 +120,7 @@ def require_settings(estimator: Estimator, confidence_level: float | None, n_res
 
 
 def matrix_of(
-    layout: Layout, alignment: Alignment, kernels: Sequence[FixedKernel], roles: Sequence[str], n: int
+    layout: Layout, alignment: Alignment, kernels: Sequence[Kernel], roles: Sequence[str], n: int
 ) -> CKAMatrix:
     """Label the CKA of `alignment`, and name the layers that have none."""
     cells, names = layout.cells, (*layout.a, *(layout.b or ()))
@@ -148,7 +148,7 @@ def matrix_of(
 def _grid(
     layout: Layout,
     sample: Sample,
-    kernels: Sequence[FixedKernel],
+    kernels: Sequence[Kernel],
     estimator: Estimator,
     confidence_level: float | None,
     n_resamples: int | None,
@@ -165,7 +165,7 @@ def _grid(
     if n_resamples is not None:
         pvalues = _pvalues(layers, layout.cells, found.kernels, estimator, Permutation(n_resamples), rng)
         grid = replace(grid, n_resamples=n_resamples, pvalues=pvalues)
-    if (confidence_level or n_resamples) and not any(isinstance(each, Precomputed) for each in kernels):
+    if (confidence_level or n_resamples) and not any(not each.takes_rows for each in kernels):
         checks = (repeated_rows, _REPEATED), (serially_dependent, _SERIAL)
         grid = replace(grid, notes=(*grid.notes, *(note for check, note in checks if check(layers[0], layers[-1]))))
     return grid
@@ -174,7 +174,7 @@ def _grid(
 def _pvalues(
     layers: Sequence[Variable],
     cells: Cells,
-    kernels: Sequence[FixedKernel],
+    kernels: Sequence[Kernel],
     estimator: Estimator,
     null: Permutation,
     rng: Seed,

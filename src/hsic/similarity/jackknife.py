@@ -14,8 +14,9 @@ import numpy as np
 
 from hsic.grams.dense_pair import DensePair
 from hsic.grams.factor import product
+from hsic.grams.gram import row_effects
 from hsic.inputs.variables import Variable
-from hsic.kernels.base import FixedKernel
+from hsic.kernels.base import Kernel
 from hsic.runtime.arrays import Array, as_double, spans
 from hsic.runtime.limits import require_memory
 from hsic.runtime.progress import track
@@ -31,7 +32,7 @@ _PAIR_ROWS = 1000
 
 
 def intervals(
-    found: Aligned, layers: Sequence[Variable], cells: Cells, given: Sequence[FixedKernel], level: float
+    found: Aligned, layers: Sequence[Variable], cells: Cells, given: Sequence[Kernel], level: float
 ) -> tuple[Array, Array, Array]:
     """The lower ends, the upper ends and the standard errors, all from the unbiased estimator.
 
@@ -160,7 +161,7 @@ def _u_factor(layer: Variable) -> Array:
     """F such that _partner(F) @ F.T is the U-centred Gram matrix, except on the diagonal."""
     factor, n = extended(stored(layer), Frame.of(layer), np.float64), layer.n
     sums = factor[:, :-2] @ factor[:, :-2].sum(axis=0) - factor[:, -2]
-    factor[:, -2] = sums / (n - 2) - sums.sum() / (2 * (n - 1) * (n - 2))
+    factor[:, -2] = row_effects(sums, sums.sum(), n)
     return factor
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hsic.inputs.variables import MIN_ROWS, NanPolicy, Sample, as_sample
-from hsic.kernels.base import FixedKernel
+from hsic.kernels.base import Kernel
 from hsic.kernels.custom import KernelChoice
 from hsic.similarity.alignment import fixed_kernels
 from hsic.similarity.moments import Cells
@@ -29,7 +29,7 @@ class Layout:
         """What messages call each layer."""
         return [f"layer {name!r} of {side}" for side, names in (("A", self.a), ("B", self.b or ())) for name in names]
 
-    def kernels(self, kernel: KernelChoice) -> list[FixedKernel]:
+    def kernels(self, kernel: KernelChoice) -> list[Kernel]:
         left, right = fixed_kernels(kernel)
         if self.b is None and left != right:
             raise ValueError("Two different kernels need two sets of layers. Pass layers_b too.")

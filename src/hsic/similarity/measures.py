@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from hsic.engine.planner import Job
+from hsic.engine.statistic import Estimator
 from hsic.grams.approximations import Approximation, ApproximationChoice, Exact, as_approximation
-from hsic.grams.choose import Job, pair_of, side_of
+from hsic.grams.choose import pair_of, side_of
 from hsic.grams.factor import Factor
-from hsic.grams.gram import Estimator
 from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import NanPolicy, Variable, as_sample
-from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.custom import KernelChoice, KernelLike, as_kernel, one_each
 from hsic.kernels.radial import Gaussian
 from hsic.kernels.simple import Linear
@@ -49,7 +49,7 @@ def _measure(
     if tensors and stays_in_torch((x, y), kernels, exact):
         with full_precision(x, y):
             value = _aligned(normalised, on_device((x, y), sample), kernel, estimator)
-    elif exact and all(isinstance(each, Linear) for each in kernels):
+    elif exact and all(each.linear for each in kernels):
         value = _aligned(normalised, variables, kernel, estimator)
     else:
         pair = pair_of(sample["x"], sample["y"], kernel, approximation, estimator, rng, Job(sample.n))
@@ -114,7 +114,7 @@ def factor(x: Any, kernel: KernelLike = Gaussian(), *, approximation: Approximat
     The `Linear` kernel on `factor(x, kernel).features` gives the same results as `kernel` on x.
     """
     kernel, approximation = as_kernel(kernel), as_approximation(approximation)
-    if isinstance(kernel, Adaptive):
+    if kernel.searches:
         raise ValueError("Adaptive() is many kernels, and a factor is of one. Pass a result's kernel_x or kernel_y.")
     if approximation is None or isinstance(approximation, Exact):
         approximation = Exact("cholesky")

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from hsic.grams.gram import Estimator
+from hsic.engine.statistic import Estimator
 from hsic.inputs.variables import NanPolicy
 from hsic.kernels.custom import KernelChoice, one_each
 from hsic.kernels.simple import Linear

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hsic.grams.gram import Estimator, Norms
+from hsic.engine.statistic import Estimator
+from hsic.grams.gram import Norms
 from hsic.grams.pair import Alignment
 from hsic.runtime.arrays import Tensor, as_double, namespace, spans
 from hsic.runtime.threads import parallel, stream

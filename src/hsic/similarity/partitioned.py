@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from hsic.engine.statistic import Estimator
 from hsic.grams.approximations import ApproximationChoice
-from hsic.grams.gram import Estimator
 from hsic.grams.pair import Alignment
-from hsic.grams.summaries.choose import Plan
-from hsic.grams.summaries.scan import Each, Reading, Scan
+from hsic.grams.summaries.choose import PartitionPlan
+from hsic.grams.summaries.survey import Each, FloatColumns, Survey
 from hsic.inputs.partitions.variables import Partitioned
 from hsic.inputs.variables import NanPolicy, Sample, as_variable
-from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.custom import KernelChoice
-from hsic.kernels.simple import Linear
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_memory
 from hsic.runtime.randomness import Seed
+from hsic.runtime.remedies import NYSTROM, Message
 from hsic.similarity.frames import Frame
 from hsic.similarity.moments import Cells, Moments
 
@@ -35,14 +34,14 @@ def partitioned_measure(
     rng: Seed,
 ) -> float | Sample:
     """CKA if `normalised`, else HSIC; or the rows, if they are few enough to be measured in memory."""
-    plan = Plan(Partitioned.of(data), kernel, approximation)
-    if not any(plan.approximations) and all(isinstance(each, Linear) for each in plan.kernels):
+    plan = PartitionPlan(Partitioned.of(data), kernel, approximation)
+    if not any(plan.approximations) and all(each.linear for each in plan.kernels):
         found = _linear(plan, estimator, nan_policy)
         return found if isinstance(found, Sample) else float((found.cka() if normalised else found.hsic())[0, 0])
     for each, chosen in zip(plan.kernels, plan.approximations, strict=True):
-        if chosen is None and not isinstance(each, Linear | Adaptive):
+        if chosen is None and not (each.linear or each.searches):
             plan.obstacle = plan.obstacle or (
-                f"The exact value for {each} needs all the rows at once. Pass approximation=hsic.Nystrom()."
+                Message(f"The exact value for {each} needs all the rows at once. Pass ", NYSTROM, ".")
             )
     sample, pair = plan.pair(estimator, nan_policy, rng)
     if pair is None:
@@ -52,7 +51,7 @@ def partitioned_measure(
     return float(pair.evidence().max() if pair.searching else pair.hsic()[0, 0])
 
 
-def _linear(plan: Plan, estimator: Estimator, nan_policy: NanPolicy) -> Alignment | Sample:
+def _linear(plan: PartitionPlan, estimator: Estimator, nan_policy: NanPolicy) -> Alignment | Sample:
     """Exact, in one pass: any origin near the data will do, so the pilot's is used."""
     if (sample := plan.gather(nan_policy)) is not None:
         return sample
@@ -61,25 +60,25 @@ def _linear(plan: Plan, estimator: Estimator, nan_policy: NanPolicy) -> Alignmen
     require_memory(12 * size, "The cross-products of these columns", "Pool them, or use fewer.")
     frames: list[Frame] = []
 
-    def summary(reading: Reading) -> Callable[[list[Array]], Each]:
+    def summary(reading: FloatColumns) -> Callable[[list[Array]], Each]:
         _require_numbers(reading)
         columns = reading.complete(plan.pilot)
         layers = _layers(places, columns if len(columns[0]) else [np.zeros(1)] * len(columns))
         frames[:] = [Frame.of(as_variable(layer)) for layer in layers]
         return partial(_sums, list(frames), places)
 
-    scan = Scan.of(plan.data.source, plan.reading(), summary)
-    _require_numbers(scan.reading)
-    if (sample := plan.described(scan, nan_policy)).n:
+    survey = Survey.of(plan.data.source, plan.reading(), summary)
+    _require_numbers(survey.reading)
+    if (sample := plan.described(survey, nan_policy)).n:
         return sample
     moments = Moments(frames, _CELLS)
-    moments.n, moments.sums = scan.n, dict(zip(_CELLS.pairs(), scan.found, strict=True))
+    moments.n, moments.sums = survey.n, dict(zip(_CELLS.pairs(), survey.found, strict=True))
     alignment = moments.alignment(estimator)
     alignment.x.scale = alignment.y.scale = frames[0].unit * frames[1].unit
     return alignment
 
 
-def _require_numbers(reading: Reading) -> None:
+def _require_numbers(reading: FloatColumns) -> None:
     for coding in reading.codings:
         if coding.labels:
             raise TypeError(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hsic.inputs.variables import Variable
-from hsic.kernels.base import FixedKernel
+from hsic.kernels.base import Kernel
 from hsic.kernels.distances import centred, distances
 from hsic.kernels.median import spread_rows
 from hsic.kernels.radial import Radial
@@ -19,7 +19,7 @@ _PARTNERS = 1000
 
 
 def refitting_changes(
-    value: Array, layers: Sequence[Variable], cells: Cells, given: Sequence[FixedKernel], fitted: Sequence[FixedKernel]
+    value: Array, layers: Sequence[Variable], cells: Cells, given: Sequence[Kernel], fitted: Sequence[Kernel]
 ) -> Array | float:
     """For each row, the change in the unbiased grid `value`, to first order; 0 if no bandwidth was fitted."""
     order, split = [*cells.rows, *cells.columns], len(cells.rows)

@@ -1,11 +1,11 @@
 """What the comparisons of representations return."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hsic.inference.result import plain
+from hsic.engine.report import Report, draw
 from hsic.kernels.base import Kernel
 from hsic.runtime.arrays import Array
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class CKAMatrix:
+class CKAMatrix(Report):
     """CKA of each layer of A (the rows) with each layer of B (the columns).
 
     Index it by names or positions, as in `grid["conv1", "fc"]` or `grid[0, :]`. NumPy functions take it as `values`.
@@ -43,11 +43,6 @@ class CKAMatrix:
     dead_columns: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
-    def __post_init__(self) -> None:
-        for array in (self.values, self.low, self.high, self.standard_errors, self.pvalues):
-            if array is not None:
-                array.flags.writeable = False
-
     @property
     def shape(self) -> tuple[int, ...]:
         return self.values.shape
@@ -67,17 +62,11 @@ class CKAMatrix:
                 keys[axis] = names.index(each)
         return self.values[tuple(keys)]
 
-    def to_dict(self) -> dict[str, Any]:
-        """Every field as plain values, ready for JSON."""
-        return {f.name: plain(getattr(self, f.name)) for f in fields(self)}
-
     def plot(
         self, ax: "Axes | None" = None, *, names: tuple[str, str] = ("A", "B"), limits: tuple[float, float] = (0, 1)
     ) -> "Axes":
         """Draw the grid as a heatmap. `names` label the two models, and `limits` are the ends of the colour scale."""
-        from hsic.plots.cka import plot_cka
-
-        return plot_cka(self, ax, names, limits)
+        return draw(self, ax, names, limits)
 
     @property
     def title(self) -> str:
@@ -85,27 +74,9 @@ class CKAMatrix:
         estimator = self.estimator if self.exact else "minibatch"
         return f"{estimator.capitalize()} CKA, {' and '.join(kernels)} kernel, {self.n:,} rows"
 
-    def __str__(self) -> str:
-        parts = [self._table(self.title, self.values, "z.3f")]
-        if self.low is not None and self.high is not None and self.confidence_level is not None:
-            ends = np.array([np.vectorize(format)(end, "z.3f") for end in (self.low, self.high)], dtype=object)
-            parts.append(self._table(f"{100 * self.confidence_level:g}% intervals", ends[0] + " to " + ends[1], ""))
-        if self.pvalues is not None and self.n_resamples is not None:
-            floor = 1 / (self.n_resamples + 1)
-            texts = [[f"{'<=' * bool(p <= floor)}{p:.3g}" for p in row] for row in self.pvalues]
-            parts.append(self._table(f"p-values from {self.n_resamples:,} permutations", texts, ""))
-        return "\n\n".join([*parts, *(f"Note: {note}" for note in self.notes)])
-
-    def _table(self, heading: str, values: Any, spec: str) -> str:
-        lines = [["A \\ B", *self.columns]]
-        lines += [[name, *(format(each, spec) for each in row)] for name, row in zip(self.rows, values, strict=True)]
-        first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-        aligned = ("  ".join([line[0].ljust(first), *map(str.rjust, line[1:], widths)]) for line in lines)
-        return "\n".join([heading, *aligned])
-
 
 @dataclass(frozen=True, kw_only=True)
-class CKAResult:
+class CKAResult(Report):
     """One CKA with its uncertainty."""
 
     cka: float
@@ -124,16 +95,3 @@ class CKAResult:
     kernel_x: Kernel
     kernel_y: Kernel
     notes: tuple[str, ...] = ()
-
-    def to_dict(self) -> dict[str, Any]:
-        """Every field as plain values, ready for JSON."""
-        return {f.name: plain(getattr(self, f.name)) for f in fields(self)}
-
-    def __str__(self) -> str:
-        relation = "is at most" if self.pvalue <= 1 / (self.n_resamples + 1) else "="
-        reading = (
-            f"CKA = {self.cka:z.3f} ({self.estimator}, {self.n:,} rows); {100 * self.confidence_level:g}% interval "
-            f"{self.interval[0]:z.3f} to {self.interval[1]:z.3f}; p {relation} {self.pvalue:.3g} "
-            f"({self.n_resamples:,} permutations)."
-        )
-        return "\n".join([reading, *(f"Note: {note}" for note in self.notes)])

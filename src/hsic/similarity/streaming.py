@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hsic.grams.gram import Estimator
+from hsic.engine.statistic import Estimator
 from hsic.inputs.variables import MIN_ROWS, NanPolicy, Variable, as_variable
-from hsic.kernels.custom import KernelChoice, Precomputed
+from hsic.kernels.custom import KernelChoice
 from hsic.kernels.simple import Linear
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import TooLargeError, require_choice, require_positive
@@ -53,7 +53,9 @@ class CKAAccumulator:
         require_settings(estimator, confidence_level, n_resamples)
         require_positive("memory", memory)
         require_choice("nan_policy", nan_policy, ("raise", "omit"))
-        if any(isinstance(each, Precomputed) for each in fixed_kernels(kernel)):
+        if ranked := [each for each in fixed_kernels(kernel) if not each.pointwise]:
+            raise ValueError(f"{ranked[0]!r} is defined by all the rows at once. Pass them to cka_matrix.")
+        if any(not each.takes_rows for each in fixed_kernels(kernel)):
             raise ValueError("Precomputed() needs the whole matrix at once. Use cka_matrix for it.")
         self.kernel, self.estimator, self.memory, self.nan_policy = kernel, estimator, memory, nan_policy
         self.confidence_level, self.n_resamples, self.rng = confidence_level, n_resamples, rng
@@ -129,7 +131,7 @@ class CKAAccumulator:
         self._layout, self._widths = layout, [values.shape[1] for values in batch]
         self._row_bytes = sum(values.shape[1] * values.itemsize for values in batch)
         fitting, sums = int(self.memory // self._row_bytes), layout.cells.moment_bytes(self._widths)
-        self._summable = sums <= self.memory and all(isinstance(each, Linear) for each in self._kernels)
+        self._summable = sums <= self.memory and all(each.linear for each in self._kernels)
         self._inference = self.confidence_level is not None or self.n_resamples is not None
         if self._summable:
             # Once the sums are smaller than the rows, they are also the cheaper way.

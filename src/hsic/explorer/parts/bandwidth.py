@@ -9,8 +9,8 @@ from hsic.explorer.data import CLASSIC, DRAWN_ROWS, Data, classic_test
 from hsic.explorer.figures import chart, cover
 from hsic.explorer.view import View, pvalue_text
 from hsic.kernels.radial import Gaussian
-from hsic.plots.result import histogram
-from hsic.plots.style import BLUE, GREY, INK, RED
+from hsic.presentation.plots.result import histogram
+from hsic.presentation.plots.style import BLUE, GREY, INK, RED
 
 _DECADES = np.log10(DIAGONAL)
 _COLUMNS = {

@@ -8,7 +8,7 @@ from hsic.explorer.controls import DEFINE_DATA, RANGES, Controls
 from hsic.explorer.data import Data
 from hsic.explorer.figures import FONT, chart, diverging
 from hsic.explorer.view import View
-from hsic.plots.style import INK
+from hsic.presentation.plots.style import INK
 
 _COLUMNS = ("x", "y", "r", "text", "ink")
 

@@ -11,8 +11,8 @@ from hsic.explorer.controls import DEFINE_DATA, Controls
 from hsic.explorer.data import Data
 from hsic.explorer.figures import Scatter, chart, diverging
 from hsic.explorer.view import View
-from hsic.plots.agreement import colour_limit
-from hsic.plots.style import INK, RED
+from hsic.presentation.plots.agreement import colour_limit
+from hsic.presentation.plots.style import INK, RED
 
 POINTS = 40
 _TABLES = ("gram_x", "gram_y", "product")

@@ -5,32 +5,32 @@ from functools import partial
 
 import numpy as np
 
+from hsic.engine.statistic import Estimator
 from hsic.grams.approximations import Approximation, ApproximationChoice, Binned, Exact, as_approximation
-from hsic.grams.gram import Estimator
-from hsic.grams.pair import Pair
+from hsic.grams.factorise import not_one_column
+from hsic.grams.pair import GramPair
 from hsic.grams.summaries.feature_maps import FeatureMap, fixed_map, level_map, search_map
 from hsic.grams.summaries.margins import margins_of, table_pair
 from hsic.grams.summaries.products import SummedPair, cross_products
 from hsic.grams.summaries.samples import RowSample
-from hsic.grams.summaries.scan import Each, Reading, Scan
+from hsic.grams.summaries.survey import Each, FloatColumns, Survey
 from hsic.inputs.columns import Block
 from hsic.inputs.partitions import variables as limits
 from hsic.inputs.partitions.source import Batch, first_rows
 from hsic.inputs.partitions.variables import Partitioned, too_many_rows
 from hsic.inputs.variables import NanPolicy, Sample, as_sample, dropped_note, missing_error
-from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.base import FixedKernel, Kernel
-from hsic.kernels.custom import KernelChoice, Precomputed, as_kernel, one_each
-from hsic.kernels.simple import Linear
+from hsic.kernels.custom import KernelChoice, as_kernel, one_each
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import TooLargeError, require_choice, require_memory
 from hsic.runtime.randomness import Seed, split
+from hsic.runtime.remedies import ADAPTIVE, EXACT, GAUSSIAN, LINEAR, Message
 
 _SAMPLE_ROWS = 2000
 _MOST_LABELS = 1000
 
 
-class Plan:
+class PartitionPlan:
     """How x and y of `data` are to be summarised. `obstacle` is a reason why the caller needs the rows themselves."""
 
     def __init__(
@@ -50,7 +50,7 @@ class Plan:
         width = len(self.data.wheres)
         if self.obstacle:
             return limits.WHOLE_CELLS // width
-        if all(self.by_levels) and all(isinstance(kernel, Adaptive) for kernel in self.kernels):
+        if all(self.by_levels) and all(kernel.searches for kernel in self.kernels):
             return limits.TABLE_ROWS
         # With more columns than rows, the rows are smaller than their cross-products.
         return max(min(limits.FEATURE_ROWS, limits.FEATURE_CELLS // width), min(width, 4 * limits.WHOLE_CELLS // width))
@@ -66,62 +66,62 @@ class Plan:
         self.pilot = first_rows(self.pilot)
         return None
 
-    def reading(self) -> Reading:
-        return _few_labels(Reading.of(self.pilot, self.data.wheres))
+    def reading(self) -> FloatColumns:
+        return _few_labels(FloatColumns.of(self.pilot, self.data.wheres))
 
-    def described(self, scan: Scan, nan_policy: NanPolicy) -> Sample:
+    def described(self, survey: Survey, nan_policy: NanPolicy) -> Sample:
         """Apply `nan_policy`. The sample has the rows if few are left, and otherwise only names and notes."""
-        for coding, gaps in zip(_few_labels(scan.reading).codings, scan.gaps, strict=True):
+        for coding, gaps in zip(_few_labels(survey.reading).codings, survey.gaps, strict=True):
             if gaps.count and nan_policy == "raise":
                 raise missing_error(coding.where, gaps.count, gaps.first, gaps.infinite)
-        dropped, variables = scan.gaps[0].rows - scan.n, self.data.variables()
-        notes = (dropped_note(dropped, any(gaps.infinite for gaps in scan.gaps)),) if dropped else ()
-        if scan.n <= self.most_rows:
-            rows = np.concatenate(scan.summarise(_rows, "Reading") or [np.zeros((0, len(scan.gaps)))])
+        dropped, variables = survey.gaps[0].rows - survey.n, self.data.variables()
+        notes = (dropped_note(dropped, any(gaps.infinite for gaps in survey.gaps)),) if dropped else ()
+        if survey.n <= self.most_rows:
+            rows = np.concatenate(survey.summarise(_rows, "FloatColumns") or [np.zeros((0, len(survey.gaps)))])
             blocks = [
                 Block(
-                    rows[:, [i]].astype(int if scan.labels(i) else float),
+                    rows[:, [i]].astype(int if survey.labels(i) else float),
                     self.data.source.names[position],
-                    scan.labels(i) > 0,
+                    survey.labels(i) > 0,
                 )
-                for i, position in enumerate(scan.reading.positions)
+                for i, position in enumerate(survey.reading.positions)
             ]
             variables = dict(as_sample(self.data.variables(blocks)).variables)
         return Sample(variables, dropped, notes)
 
-    def pair(self, estimator: Estimator, nan_policy: NanPolicy, rng: Seed) -> tuple[Sample, Pair | None]:
+    def pair(self, estimator: Estimator, nan_policy: NanPolicy, rng: Seed) -> tuple[Sample, GramPair | None]:
         """The sample with its rows and no pair, or the pair from passes over the rows and a sample without them."""
         require_choice("estimator", estimator, ("unbiased", "biased"))
         if (sample := self.gather(nan_policy)) is not None:
             return sample, None
-        scan = Scan.with_histograms(self.data.source, self.reading(), self.pilot)
-        if (sample := self.described(scan, nan_policy)).n:
+        survey = Survey.with_histograms(self.data.source, self.reading(), self.pilot)
+        if (sample := self.described(survey, nan_policy)).n:
             return sample, None
         places = [self.data.places(role) for role in "xy"]
         binnings = [each if isinstance(each, Binned) else Binned() for each in self.approximations]
         if all(self.by_levels) and (places[0] != places[1] or binnings[0] == binnings[1]):
-            return sample, table_pair(scan, self.kernels, binnings, estimator, [places[0][0], places[1][0]])
-        maps = self._maps(scan, places, binnings, rng)
+            return sample, table_pair(survey, self.kernels, binnings, estimator, [places[0][0], places[1][0]])
+        maps = self._maps(survey, places, binnings, rng)
         width = sum(sum(each.weights.shape) for each in maps)
         require_memory(100.0 * width**2, f"The cross-products of {width:,} features", "Choose a smaller rank.")
-        return sample, SummedPair(maps, scan.summarise(partial(cross_products, maps, places), "Summing"), estimator)
+        return sample, SummedPair(maps, survey.summarise(partial(cross_products, maps, places), "Summing"), estimator)
 
-    def _maps(self, scan: Scan, places: list[list[int]], binnings: list[Binned], rng: Seed) -> list[FeatureMap]:
+    def _maps(self, survey: Survey, places: list[list[int]], binnings: list[Binned], rng: Seed) -> list[FeatureMap]:
         bins = {
             i: binning.bins
             for own, binning, levels, kernel in zip(places, binnings, self.by_levels, self.kernels, strict=True)
             for i in own
-            if levels or isinstance(kernel, Adaptive)
+            if levels or kernel.searches
         }
-        margins = margins_of(scan, bins) if bins else {}
+        margins = margins_of(survey, bins) if bins else {}
         sizes = [max(_SAMPLE_ROWS, getattr(each, "rank", 0) + 1) for each in self.approximations]
-        samples = scan.summarise(partial(_samples, sizes, places), "Sampling")
+        samples = survey.summarise(partial(_samples, sizes, places), "Sampling")
         maps = []
         for side, (role, own, generator) in enumerate(zip("xy", places, split(rng, 2), strict=True)):
             kernel, approximation, sample = self.kernels[side], self.approximations[side], samples[side]
             if isinstance(kernel, FixedKernel) and not self.by_levels[side]:
                 maps.append(
-                    fixed_map(kernel, approximation, sample, [scan.labels(i) > 0 for i in own], role, generator)
+                    fixed_map(kernel, approximation, sample, [survey.labels(i) > 0 for i in own], role, generator)
                 )
                 continue
             # As in memory, a constant column changes nothing.
@@ -130,11 +130,11 @@ class Plan:
                 places[side] = [own[varying[0]]]
                 maps.append(level_map(kernel, margins[own[varying[0]]], role))
             else:
-                maps.append(search_map([margins[i] for i in own], approximation, sample, scan.n, generator))
+                maps.append(search_map([margins[i] for i in own], approximation, sample, survey.n, generator))
         return maps
 
 
-def _few_labels(reading: Reading) -> Reading:
+def _few_labels(reading: FloatColumns) -> FloatColumns:
     for coding in reading.codings:
         if coding.crowded or len(coding.labels) > _MOST_LABELS:
             raise TooLargeError(
@@ -146,18 +146,18 @@ def _few_labels(reading: Reading) -> Reading:
 
 def _by_levels(role: str, width: int, kernel: Kernel, approximation: Approximation) -> bool:
     if isinstance(approximation, Binned) and width > 1:
-        raise ValueError(f"Binned() needs one numeric column, which {role} is not. Use Nystrom() for it.")
+        raise not_one_column(role)
     # The linear kernel has exact features, and bins would misplace its outliers.
-    return width == 1 and (isinstance(approximation, Binned) or not (approximation or isinstance(kernel, Linear)))
+    return width == 1 and (isinstance(approximation, Binned) or not (approximation or kernel.linear))
 
 
 def _obstacle(kernel: Kernel, approximation: Approximation) -> str | None:
-    if isinstance(kernel, Precomputed):
-        return "Precomputed() needs the whole matrix. Pass the variables and a kernel."
-    if not isinstance(kernel, Adaptive | FixedKernel):
-        return f"{kernel!r} is defined by all the rows. Use Adaptive() or a kernel such as Gaussian()."
-    if isinstance(approximation, Exact) and not isinstance(kernel, Linear):
-        return "Exact() needs all the rows at once, except with Linear(). Leave the approximation out."
+    if not kernel.takes_rows:
+        return f"{kernel!r} needs the whole matrix. Pass the variables and a kernel."
+    if not (kernel.pointwise or kernel.searches):
+        return Message(f"{kernel!r} is defined by all the rows. Use ", ADAPTIVE, " or a kernel such as ", GAUSSIAN, ".")
+    if isinstance(approximation, Exact) and not kernel.linear:
+        return Message(EXACT, " needs all the rows at once, except with ", LINEAR, ". Leave the approximation out.")
     return None
 
 

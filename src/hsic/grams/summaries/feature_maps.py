@@ -6,18 +6,18 @@ from functools import partial
 
 import numpy as np
 
+from hsic.engine.statistic import Representation
 from hsic.grams.approximations import Approximation, Nystrom, RandomFeatures
-from hsic.grams.gram import Representation
+from hsic.grams.factorise import no_random_features
 from hsic.grams.low_rank import Anchored, fourier, whitening
 from hsic.grams.summaries.margins import Margin
 from hsic.grams.summaries.samples import RowSample
 from hsic.inputs.columns import Block
 from hsic.inputs.levels import Levels
 from hsic.inputs.variables import Variable
-from hsic.kernels.adaptive import column_sums, label_groups, points_bank, positions
-from hsic.kernels.base import Bank, Features, FixedKernel, Kernel, Pairwise
+from hsic.kernels.adaptive import column_sums, label_groups, point_kernels, positions
+from hsic.kernels.base import Features, FixedKernel, Kernel, KernelSet, Pairwise
 from hsic.kernels.radial import Radial
-from hsic.kernels.simple import Delta, Distance, Linear
 from hsic.runtime.arrays import Array
 
 _SEARCH_WIDTH = 96
@@ -27,9 +27,9 @@ _SEARCH_RANK = 16
 
 @dataclass(frozen=True)
 class FeatureMap:
-    """`features(rows)` are near the origin, and kernel j of the `bank` weighs them by `weights[j]`."""
+    """`features(rows)` are near the origin, and kernel j of the `kernel_set` weighs them by `weights[j]`."""
 
-    bank: Bank
+    kernel_set: KernelSet
     features: Callable[[Array], Array]
     weights: Array
     representation: Representation
@@ -38,7 +38,9 @@ class FeatureMap:
 def level_map(kernel: Kernel, margin: Margin, role: str) -> FeatureMap:
     factor = margin.factor(kernel, role)
     basis = np.ascontiguousarray(factor.basis)
-    return FeatureMap(factor.bank, lambda rows: basis[margin.codes(rows[:, 0])], factor.weights, factor.representation)
+    return FeatureMap(
+        factor.kernel_set, lambda rows: basis[margin.codes(rows[:, 0])], factor.weights, factor.representation
+    )
 
 
 def fixed_map(
@@ -51,26 +53,26 @@ def fixed_map(
 ) -> FeatureMap:
     rows = sample.with_repeats()
     variable = Variable(tuple(Block(rows[:, [i]], categorical=flag) for i, flag in enumerate(labelled)), role)
-    if not isinstance(kernel, Delta):
+    if not kernel.takes_labels:
         variable.numbers(kernel)
     kernel = kernel.fitted(variable)
     # These kernels do not depend on the origin, and a far one would cost digits.
-    centre = np.sort(rows, axis=0)[len(rows) // 2] * isinstance(kernel, Linear | Radial | Distance)
+    centre = np.sort(rows, axis=0)[len(rows) // 2] * kernel.stationary
     features: Callable[[Array], Array]
-    if isinstance(kernel, Linear):
+    if kernel.linear:
         features, representation = np.asarray, Representation("features", rows.shape[1])
     elif isinstance(approximation, RandomFeatures):
         if not isinstance(kernel, Radial):
-            raise ValueError(f"RandomFeatures() needs a Gaussian, Laplace or Matern kernel, not {kernel}.")
+            raise no_random_features(kernel)
         features, representation = _approximate(kernel.on(rows, 1 / float(kernel.bandwidth or 1)), approximation, rng)
     else:
-        part = Pairwise(sample.rows - centre, kernel.formula)
-        features, representation = _approximate(part, approximation or Nystrom(), rng if approximation else None)
+        form = Pairwise(sample.rows - centre, kernel.formula)
+        features, representation = _approximate(form, approximation or Nystrom(), rng if approximation else None)
     some = features(sample.rows - centre)
     origin = sample.counts / sample.counts.sum() @ some
     unit = float(np.abs(some - origin).max()) or 1.0
-    bank, weights = Bank((kernel,), (), scale=unit * unit), np.ones((1, len(origin)))
-    return FeatureMap(bank, lambda rows: (features(rows - centre) - origin) / unit, weights, representation)
+    kernel_set, weights = KernelSet((kernel,), (), scale=unit * unit), np.ones((1, len(origin)))
+    return FeatureMap(kernel_set, lambda rows: (features(rows - centre) - origin) / unit, weights, representation)
 
 
 def search_map(
@@ -86,13 +88,13 @@ def search_map(
         indicators = [np.eye(group.max() + 1)[group[margins[i].codes(rows[:, i])]] for i, group in groups.items()]
         return np.column_stack([*standard, *indicators])
 
-    bank = points_bank(lay_out(sample.rows), moments, len(numeric) + len(groups), n, _SEARCH_WIDTH)
-    *joint, sums = bank.parts
+    kernel_set = point_kernels(lay_out(sample.rows), moments, len(numeric) + len(groups), n, _SEARCH_WIDTH)
+    *joint, sums = kernel_set.forms
     assert isinstance(sums, Features)
     found = [
-        _approximate(part, approximation or Nystrom(_SEARCH_RANK), rng if approximation else None)
-        for part in joint
-        if isinstance(part, Pairwise)
+        _approximate(form, approximation or Nystrom(_SEARCH_RANK), rng if approximation else None)
+        for form in joint
+        if isinstance(form, Pairwise)
     ]
 
     def features(rows: Array) -> Array:
@@ -101,10 +103,10 @@ def search_map(
 
     representation = found[0][1]
     blocks = np.repeat(np.eye(len(found)), representation.rank or 0, axis=1)
-    weights = np.zeros((len(bank.kernels), blocks.shape[1] + sums.weights.shape[1]))
+    weights = np.zeros((len(kernel_set.kernels), blocks.shape[1] + sums.weights.shape[1]))
     weights[: len(found), : blocks.shape[1]], weights[len(found) :, blocks.shape[1] :] = blocks, sums.weights
     origin = sample.counts / sample.counts.sum() @ features(sample.rows)
-    return FeatureMap(replace(bank, parts=()), lambda rows: features(rows) - origin, weights, representation)
+    return FeatureMap(replace(kernel_set, forms=()), lambda rows: features(rows) - origin, weights, representation)
 
 
 def _layout(margin: Margin) -> tuple[Array, Array, tuple[float, float]]:
@@ -120,23 +122,23 @@ def _layout(margin: Margin) -> tuple[Array, Array, tuple[float, float]]:
 
 
 def _approximate(
-    part: Pairwise, approximation: Approximation, rng: np.random.Generator | None
+    form: Pairwise, approximation: Approximation, rng: np.random.Generator | None
 ) -> tuple[Callable[[Array], Array], Representation]:
-    """Features of any points for the kernel of `part`, whose own points are distinct and in no meaningful order."""
+    """Features of any points for the kernel of `form`, whose own points are distinct and in no meaningful order."""
     if isinstance(approximation, RandomFeatures):
         seed, rank = int(np.random.default_rng(rng).integers(2**63)), approximation.rank
-        return partial(_fourier, replace(part, points=None), rank, seed), Representation(
+        return partial(_fourier, replace(form, points=None), rank, seed), Representation(
             "random features", rank, None, False
         )
     assert isinstance(approximation, Nystrom)
-    points = part.points if rng is None else rng.permutation(part.points)
+    points = form.points if rng is None else rng.permutation(form.points)
     landmarks = np.resize(points, (max(min(approximation.rank + 1, len(points)), 2), points.shape[1]))
-    gram = Anchored(replace(part, points=landmarks), 0)(slice(1, None), slice(1, None))
+    gram = Anchored(replace(form, points=landmarks), 0)(slice(1, None), slice(1, None))
     # Eigenvectors are computed here and sent out, since another machine might give them other signs.
     mapping = whitening(gram, approximation.ridge, float(np.finfo(float).eps))
-    mapping, similarity = np.vstack([-mapping.sum(axis=0), mapping]), part.similarity
+    mapping, similarity = np.vstack([-mapping.sum(axis=0), mapping]), form.similarity
     return lambda rows: similarity(rows, landmarks) @ mapping, Representation("nystrom", len(gram), None, False)
 
 
-def _fourier(part: Pairwise, rank: int, seed: int, points: Array) -> Array:
-    return fourier(replace(part, points=points), rank, np.random.default_rng(seed))
+def _fourier(form: Pairwise, rank: int, seed: int, points: Array) -> Array:
+    return fourier(replace(form, points=points), rank, np.random.default_rng(seed))

@@ -4,19 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hsic.engine.statistic import Estimator, Representation
 from hsic.grams.approximations import Binned
 from hsic.grams.factor import Factor
 from hsic.grams.factorise import levels_factor
-from hsic.grams.gram import Estimator, Representation
-from hsic.grams.summaries.scan import Scan
+from hsic.grams.summaries.survey import Survey
 from hsic.grams.summaries.tallies import Tally
 from hsic.grams.table_pair import TablePair, count_table
 from hsic.inputs.columns import Block
 from hsic.inputs.levels import Bins, Levels, quantile_ranks
 from hsic.inputs.variables import Variable
-from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.base import Kernel
-from hsic.kernels.simple import Delta
 from hsic.runtime.arrays import Array
 from hsic.runtime.threads import parallel
 
@@ -62,27 +60,27 @@ class Margin:
             fitted = kernel.fitted(Variable((Block(self.stand_ins()[:, None]),), role))
             return levels_factor(fitted, self.bins.levels(self.counts))
         assert self.values is not None
-        kernel = Delta() if isinstance(kernel, Adaptive) else kernel
-        if not isinstance(kernel, Delta):
+        kernel = kernel.for_labels()
+        if not kernel.takes_labels:
             Variable((Block(self.values[:, None], categorical=self.quantiles is None),), role).numbers(kernel)
         factor = levels_factor(kernel, Levels(self.values, self.counts))
         factor.representation = Representation("table", len(self.values))
         return factor
 
 
-def margins_of(scan: Scan, bins: dict[int, int]) -> dict[int, Margin]:
+def margins_of(survey: Survey, bins: dict[int, int]) -> dict[int, Margin]:
     """Of each column in `bins`, which gives its number of bins. Takes one pass."""
-    ranks = {i: quantile_ranks(scan.count(i), count) for i, count in bins.items()}
-    tallies, quantiles = scan.tally([(i,) for i in bins], ranks)
+    ranks = {i: quantile_ranks(survey.count(i), count) for i, count in bins.items()}
+    tallies, quantiles = survey.tally([(i,) for i in bins], ranks)
     return {i: Margin.of(tally, 0, ranks[i], quantiles.get(i))[0] for i, tally in zip(bins, tallies, strict=True)}
 
 
 def table_pair(
-    scan: Scan, kernels: list[Kernel], binnings: list[Binned], estimator: Estimator, columns: list[int]
+    survey: Survey, kernels: list[Kernel], binnings: list[Binned], estimator: Estimator, columns: list[int]
 ) -> TablePair:
     """Two columns in one more pass, which finds their exact bins and counts their table together."""
-    ranks = {i: quantile_ranks(scan.n, binning.bins) for i, binning in zip(columns, binnings, strict=True)}
-    (tally,), quantiles = scan.tally([tuple(columns)], ranks)
+    ranks = {i: quantile_ranks(survey.n, binning.bins) for i, binning in zip(columns, binnings, strict=True)}
+    (tally,), quantiles = survey.tally([tuple(columns)], ranks)
     sides = [(k, ranks[i], quantiles.get(i)) for k, i in enumerate(columns)]
     seconds = len(tally.rows[0]) * 5e-8
     (x, x_codes), (y, y_codes) = parallel(lambda side: Margin.of(tally, *side), sides, seconds=seconds, step="Counting")

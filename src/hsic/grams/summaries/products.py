@@ -1,19 +1,26 @@
 """Cross-products of two variables' features, and the Gram matrices and pair that they amount to."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
 
-from hsic.grams.cubes import Cubes
+from hsic.engine.statistic import Estimator
 from hsic.grams.factor import Factor
-from hsic.grams.gram import Estimator
-from hsic.grams.pair import Pair
+from hsic.grams.pair import GramPair
 from hsic.grams.summaries.feature_maps import FeatureMap
 from hsic.runtime.arrays import Array, spans
+from hsic.runtime.remedies import SPECTRAL, Message
+from hsic.tails.laws import Law, VarianceBound
+from hsic.tails.moments import ThirdMoments
 
 _ROWS = 2048
+_LUMPY = (
+    "A few rows dominate both variables, so the spectral null does not apply, and sums over partitions cannot be "
+    "shuffled. The p-value is an upper bound."
+)
 
 
 def cross_products(maps: Sequence[FeatureMap], places: Sequence[Sequence[int]], columns: list[Array]) -> Array:
@@ -30,15 +37,19 @@ def cross_products(maps: Sequence[FeatureMap], places: Sequence[Sequence[int]], 
 
 
 def _without_rows(*_: Any, **__: Any) -> NoReturn:
-    raise ValueError("This needs the rows themselves, and only their sums are at hand. Use Spectral().")
+    raise ValueError(Message("This needs the rows themselves, and only their sums are at hand. Use ", SPECTRAL, "."))
 
 
 class SummedFactor(Factor):
     """A factor of which only sums over the rows are known: the centred cross-products of its features and diagonals."""
 
     def __init__(self, fitted: FeatureMap, n: int, covariance: Array, diagonals: Array) -> None:
-        self.bank, self.kernels, self.priors = fitted.bank, fitted.bank.kernels, fitted.bank.priors
-        self.n, self.scale, self.weights = n, fitted.bank.scale, fitted.weights
+        self.kernel_set, self.kernels, self.search_weights = (
+            fitted.kernel_set,
+            fitted.kernel_set.kernels,
+            fitted.kernel_set.search_weights,
+        )
+        self.n, self.scale, self.weights = n, fitted.kernel_set.scale, fitted.weights
         self.representation, self.basis = fitted.representation, np.empty((0, len(covariance)))
         self.covariance, self.diagonal_products = covariance, diagonals
         self.trace = self.weights @ covariance.diagonal()
@@ -53,7 +64,7 @@ class SummedFactor(Factor):
         return whole - self.diagonal_products * (n / (n - 2)) - np.outer(self.trace, self.trace) / (n - 1)
 
     @cached_property
-    def cubes(self) -> Cubes:
+    def third_moments(self) -> ThirdMoments:
         """Estimates, where the sums at hand do not give the values.
 
         With this many rows those terms count only when a few rows stand out. Their diagonal entries then stand out as
@@ -62,13 +73,14 @@ class SummedFactor(Factor):
         squares, norm = self.diagonal_norm2, np.sqrt(self.u_norm2)
         triangles = np.minimum([np.sum(values**3) for values in self.spectra], norm**3)
         mixed = np.minimum(squares * norm, np.sqrt(squares) * self.u_norm2)
-        # Calling every row effective keeps the null from asking for shuffles.
         entries, rows = np.minimum(squares * norm, norm**3), np.full(len(norm), float(self.n))
-        return Cubes(entries, triangles, mixed, mixed, squares**1.5, rows)
+        return ThirdMoments(entries, triangles, mixed, mixed, squares**1.5, rows)
 
 
-class SummedPair(Pair):
+class SummedPair(GramPair):
     """It has the data's own scores and what an analytic null needs, and cannot be shuffled."""
+
+    has_rows = False
 
     def __init__(self, maps: Sequence[FeatureMap], sums: Array, estimator: Estimator) -> None:
         n, means = round(sums[-1, -1]), sums[-1, :-1] / sums[-1, -1]
@@ -93,11 +105,10 @@ class SummedPair(Pair):
         u_inner = x.weights @ scatter[own[0], own[1]] ** 2 @ y.weights.T - np.outer(x.trace, y.trace) / (n - 1)
         super().__init__(x, y, estimator, u_inner - diagonal_inner * (n / (n - 2)), diagonal_inner)
 
-    @property
-    def lumpy(self) -> bool:
-        """Whether a few rows so dominate both variables that the null is far from its limit."""
-        return bool(
-            (np.outer(self.x.cubes.entries, self.y.cubes.entries) * self.per_deviation**3).max() > self.n**2 / 4
-        )
+    def law(self) -> Law:
+        cubes = np.outer(self.x.third_moments.entries, self.y.third_moments.entries) * self.per_deviation**3
+        if cubes.max() > self.n**2 / 4:
+            return Law([VarianceBound()] * np.count_nonzero(self.live), method="variance bound", notes=(_LUMPY,))
+        return replace(super().law(), affordable=0)
 
-    tolerance = crossed = rotated = period = prefers_rotation = _without_rows
+    tolerance = crossed = _without_rows

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hsic.grams.factor import product
-from hsic.inference.conditional.columns import Column, coordinates, standardised
+from hsic.inference.conditional.columns import Covariate, coordinates, standardised
 from hsic.inference.conditional.metric import WIDTH, bumps, learn_metric, refined, softened
 from hsic.inference.conditional.ridge import Smoother
 from hsic.inputs.levels import projection
@@ -24,7 +24,7 @@ def _squares(points: Array) -> list[Array]:
 class Basis:
     """Blocks of centred functions of z. The regression gives each block a penalty of its own."""
 
-    def __init__(self, z: list[Column]) -> None:
+    def __init__(self, z: list[Covariate]) -> None:
         self.n = n = len(z[0].block.values)
         numeric = [column for column in z if not column.block.categorical]
         labelled = [column for column in z if column.block.categorical]

@@ -16,7 +16,7 @@ _TAME = 0.85
 
 
 @dataclass(frozen=True)
-class Column:
+class Covariate:
     """One column. Each form is computed once, so a search over many tests can keep its columns."""
 
     block: Block
@@ -71,17 +71,17 @@ class Column:
         return np.equal.outer(self.codes, common).astype(np.float32)
 
 
-def columns_of(x: Variable, *, categorical: bool = False) -> list[Column]:
+def columns_of(x: Variable, *, categorical: bool = False) -> list[Covariate]:
     """The columns that vary. With `categorical`, numbers are taken as labels."""
     columns = (
-        Column(Block(block.values[:, j : j + 1], block.name, categorical or block.categorical))
+        Covariate(Block(block.values[:, j : j + 1], block.name, categorical or block.categorical))
         for block in x.blocks
         for j in range(block.values.shape[1])
     )
     return [column for column in columns if column.varies]
 
 
-def coordinates(columns: list[Column], labels: int) -> Array:
+def coordinates(columns: list[Covariate], labels: int) -> Array:
     """Centred coordinates on a common scale: one for a number, and up to `labels` for a category."""
     points = np.column_stack([c.indicators(labels) * 2 if c.block.categorical else c.tame for c in columns])
     return points - points.mean(axis=0)

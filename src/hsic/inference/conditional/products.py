@@ -9,16 +9,17 @@ from functools import cached_property
 
 import numpy as np
 
-from hsic.grams.axes import Axes
+from hsic.engine.schemes import in_batches
+from hsic.grams.eigenfeatures import Eigenfeatures
 from hsic.grams.factor import product
-from hsic.inference.conditional.columns import Column
-from hsic.runtime.arrays import Array, spans
+from hsic.inference.conditional.columns import Covariate
+from hsic.runtime.arrays import Array
 from hsic.runtime.threads import stream
 
 _SIGNS = 512
 """Past this many rows, several share one sign."""
-LOCAL_PRIOR = 1.0
-_WIDEST_PRIOR = 1.25
+LOCAL_WEIGHT = 1.0
+_WIDEST_WEIGHT = 1.25
 """Most dependence that is left after conditioning is close to a correlation."""
 _HARMONICS = np.array([[1, 0.05, 0, 0], [1, 0.8, 0.55, 0.3]])
 
@@ -29,7 +30,7 @@ class Term:
 
     pairs: Array
     """The flat position of each sum in the table of x's kernels by y's."""
-    priors: Array
+    search_weights: Array
     weights: Array
     """Sums by products."""
     totals: Array
@@ -41,7 +42,9 @@ class Term:
     """Signs by products: each sign's share of the totals."""
 
     @classmethod
-    def of(cls, left: Array, right: Array, weights: Array, pairs: Array, priors: Array, leverage: Array) -> "Term":
+    def of(
+        cls, left: Array, right: Array, weights: Array, pairs: Array, search_weights: Array, leverage: Array
+    ) -> "Term":
         n, size = len(left), weights.shape[1]
         signs = min(n, _SIGNS)
 
@@ -62,7 +65,7 @@ class Term:
         for more in pieces:
             for total, part in zip(sums, more, strict=True):
                 total += part
-        return cls(pairs, priors, weights, *sums)
+        return cls(pairs, search_weights, weights, *sums)
 
     @cached_property
     def mean(self) -> Array:
@@ -79,11 +82,9 @@ class Term:
         variance = limit - 2 * self.fourth
         return np.sqrt(np.where(variance > 1e-9 * limit, variance, 0))
 
-    def evidence(self, totals: Array) -> Array:
-        """The standardised sums, weighted by their priors; minus infinity for those that cannot vary."""
-        live = self.deviation > 0
-        scores = (np.square(totals) @ self.weights.T - self.mean) / np.where(live, self.deviation, 1)
-        return np.where(live, scores * self.priors, -np.inf)
+    def scores(self, totals: Array) -> Array:
+        """The standardised sums; 0 for those that cannot vary."""
+        return (np.square(totals) @ self.weights.T - self.mean) / np.where(self.deviation > 0, self.deviation, np.inf)
 
     def spectrum(self, j: int) -> Array:
         """The weights of the chi-squared terms in the limit law of sum j."""
@@ -93,20 +94,22 @@ class Term:
         return values[values > 1e-9 * values[0]]
 
 
-def pooled_terms(x: Axes, y: Axes, leverage: Array) -> list[Term]:
+def pooled_terms(x: Eigenfeatures, y: Eigenfeatures, leverage: Array) -> list[Term]:
     """A sum for each pair of kernels: HSIC between the residuals, which averages the dependence over z."""
-    priors = np.outer(x.bank.priors, y.bank.priors)
-    priors[0, 0] *= _WIDEST_PRIOR
+    search_weights = np.outer(x.kernel_set.search_weights, y.kernel_set.search_weights)
+    search_weights[0, 0] *= _WIDEST_WEIGHT
     terms = []
     for i, a in x.groups():
         for j, b in y.groups():
             weights = np.kron(x.weights[np.ix_(i, a)], y.weights[np.ix_(j, b)])
             pairs = np.add.outer(i * len(y.weights), j).ravel()
-            terms.append(Term.of(x.values[:, a], y.values[:, b], weights, pairs, priors.ravel()[pairs], leverage))
+            terms.append(
+                Term.of(x.values[:, a], y.values[:, b], weights, pairs, search_weights.ravel()[pairs], leverage)
+            )
     return terms
 
 
-def local_term(x: Axes, y: Axes, z: list[Column], leverage: Array) -> Term:
+def local_term(x: Eigenfeatures, y: Eigenfeatures, z: list[Covariate], leverage: Array) -> Term:
     """Sums in which each row is weighted by functions of z, for a dependence that changes with z and averages out.
 
     Only the widest kernels of x and y take part, with a wide and a narrow kernel on each column of z.
@@ -119,19 +122,19 @@ def local_term(x: Axes, y: Axes, z: list[Column], leverage: Array) -> Term:
     waves, (a, x_weights), (b, y_weights) = np.hstack(blocks), x.widest(3), y.widest(3)
     left = (a[:, :, None] * b[:, None]).reshape(len(a), -1)
     weights = np.kron(np.kron(x_weights, y_weights), np.hstack(scales))
-    priors = np.full(2, LOCAL_PRIOR * x.bank.priors[0] * y.bank.priors[0])
-    return Term.of(left, waves - waves.mean(axis=0), weights, np.zeros(2, np.intp), priors, leverage)
+    search_weights = np.full(2, LOCAL_WEIGHT * x.kernel_set.search_weights[0] * y.kernel_set.search_weights[0])
+    return Term.of(left, waves - waves.mean(axis=0), weights, np.zeros(2, np.intp), search_weights, leverage)
 
 
-def flipped(terms: list[Term], count: int, rng: np.random.Generator) -> Array:
-    """The largest evidence under each of `count` choices of signs."""
-    largest, signs = np.empty(count), len(terms[0].shares)
-    units = [np.abs(term.shares).max() or 1.0 for term in terms]
+def wild_bootstrap(terms: list[Term], count: int, rng: np.random.Generator) -> Array:
+    """The scores of all sums under each of `count` choices of Rademacher signs (Wu 1986)."""
+    signs, units = len(terms[0].shares), [np.abs(term.shares).max() or 1.0 for term in terms]
     shares = [(term.shares / unit).astype(np.float32) for term, unit in zip(terms, units, strict=True)]
-    for rows in spans(count, 2048):
-        size = (rows.stop - rows.start) * signs
-        bits = np.unpackbits(rng.integers(256, size=-(-size // 8), dtype=np.uint8), count=size)
+
+    def draw(size: int, rng: np.random.Generator) -> Array:
+        bits = np.unpackbits(rng.integers(256, size=-(-size * signs // 8), dtype=np.uint8), count=size * signs)
         flips = bits.reshape(-1, signs).astype(np.float32) * 2 - 1
-        each = [t.evidence((flips @ s).astype(float) * u) for t, s, u in zip(terms, shares, units, strict=True)]
-        largest[rows] = np.hstack(each).max(axis=1)
-    return largest
+        each = [t.scores((flips @ s).astype(float) * u) for t, s, u in zip(terms, shares, units, strict=True)]
+        return np.hstack(each, dtype=np.float32)
+
+    return in_batches(draw, count, 2048, rng, seconds=count * sum(each.size for each in shares) * 2e-11)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hsic.grams.axes import Axes
+from hsic.grams.eigenfeatures import Eigenfeatures
 from hsic.inference.conditional.basis import Basis
-from hsic.inference.conditional.columns import Column, coordinates, standardised
+from hsic.inference.conditional.columns import Covariate, coordinates, standardised
 from hsic.inputs.columns import Block
 from hsic.inputs.variables import Variable
 from hsic.runtime.arrays import Array
@@ -24,10 +24,10 @@ class Subject:
     """x or y, and the way to its features. `columns` is empty for a kernel that must see the columns as given."""
 
     variable: Variable
-    columns: list[Column]
-    axes: Callable[[Variable], Axes]
+    columns: list[Covariate]
+    axes: Callable[[Variable], Eigenfeatures]
 
-    def detrended(self, detrend: Callable[[Array], Array]) -> Axes:
+    def detrended(self, detrend: Callable[[Array], Array]) -> Eigenfeatures:
         """The features once `detrend` has taken z's trend out of each continuous column.
 
         What is left is a function of the variable and z, so it is independent of the other given z if the variable
@@ -44,15 +44,15 @@ class Subject:
 
 @dataclass(frozen=True)
 class Residuals:
-    x: Axes
-    y: Axes
+    x: Eigenfeatures
+    y: Eigenfeatures
     leverage: Array
     """Each row's weight in its own fitted value."""
     notes: tuple[str, ...] = ()
     """Reasons to doubt a rejection."""
 
 
-def regress(x: Subject, y: Subject, z: list[Column]) -> Residuals:
+def regress(x: Subject, y: Subject, z: list[Covariate]) -> Residuals:
     """Fit the trends of x and y, then the features of what is left, which brings in how the spread varies with z."""
     basis = Basis(z)
     given = [None if each.columns else each.axes(each.variable) for each in (x, y)]

@@ -1,5 +1,5 @@
 """Are several variables mutually independent?"""
 
-from hsic.inference.joint.compose import joint_test
+from hsic.inference.joint.mutual import joint_test
 
 __all__ = ["joint_test"]

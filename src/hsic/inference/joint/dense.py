@@ -7,13 +7,12 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from hsic.grams.dense import dot
-from hsic.inference.joint.moments import Margins, own_statistic
-from hsic.inference.joint.shuffles import Shuffles
+from hsic.grams.dense import pairwise
+from hsic.inference.joint.moments import GramMeans, own_statistic
+from hsic.inference.joint.shuffles import OrthogonalArray
 from hsic.inputs.variables import Variable
-from hsic.kernels.base import Features, FixedKernel, Pairwise
-from hsic.kernels.radial import Radial
-from hsic.kernels.simple import Delta, Distance, Linear, Polynomial
+from hsic.kernels.base import Kernel, Pairwise
+from hsic.kernels.simple import Distance, Linear
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import parallel, stream
 
@@ -22,33 +21,29 @@ from hsic.runtime.threads import parallel, stream
 class Uncentred:
     """A fitted kernel on one variable. Past two variables, the statistic depends on what centring would remove."""
 
-    kernel: FixedKernel
+    kernel: Kernel
     points: Array
     similarity: Callable[[Array, Array], Array]
     scale: float = 1.0
     """What the similarities must be multiplied by."""
 
     @classmethod
-    def of(cls, kernel: FixedKernel, x: Variable) -> "Uncentred":
+    def of(cls, kernel: Kernel, x: Variable) -> "Uncentred":
         kernel = kernel.fitted(x)
-        part, scale = kernel.part(x)
-        points = part.points if isinstance(part, Pairwise) else part.values
+        form, scale = kernel.form(x)
+        constant = kernel.omitted_constant(scale)
         if isinstance(kernel, Linear | Distance):
             # These measure from an origin, which is put at the mean so that offsets do not matter.
+            points = form.points if isinstance(form, Pairwise) else form.values
             return cls(kernel, points - points.mean(axis=0), kernel.formula, scale)
-        if isinstance(part, Features):
-            return cls(kernel, points * np.sqrt(part.weights[0]), dot, scale)
-        # The other parts leave out a constant at most.
-        constant = float(isinstance(kernel, Radial | Delta))
-        if isinstance(kernel, Polynomial):
-            constant = (kernel.offset / scale ** (1 / kernel.degree)) ** kernel.degree if kernel.offset else 0.0
-        return cls(kernel, points, lambda a, b: part.similarity(a, b) + constant, scale)
+        formula = next(pairwise(form))
+        return cls(kernel, formula.points, lambda a, b: formula.similarity(a, b) + constant, scale)
 
     def rows(self, rows: Array | slice) -> Array:
         return self.similarity(self.points[rows], self.points)
 
 
-def observed(grams: list[Uncentred]) -> tuple[float, Margins]:
+def observed(grams: list[Uncentred]) -> tuple[float, GramMeans]:
     """The biased statistic and the margins, in one pass that stores no matrix."""
     n, d = len(grams[0].points), len(grams)
 
@@ -71,11 +66,11 @@ def observed(grams: list[Uncentred]) -> tuple[float, Margins]:
     (diagonal, squares, powers), rows = np.sum(sums, axis=0).T, np.hstack(means)
     entries = rows.mean(axis=1)
     own = np.array([own_statistic(row, d, power / n**2) for row, power in zip(rows, powers, strict=True)])
-    margins = Margins(n, diagonal / n, entries, squares / n**2, np.square(rows).mean(axis=1), own)
+    margins = GramMeans(n, diagonal / n, entries, squares / n**2, np.square(rows).mean(axis=1), own)
     return float(np.sum(joint) / n**2 + entries.prod() - 2 * rows.prod(axis=0).mean()), margins
 
 
-def shuffled(grams: list[Uncentred], shuffles: Shuffles) -> Array:
+def shuffled(grams: list[Uncentred], shuffles: OrthogonalArray) -> Array:
     """The biased statistic of the data and then of each shuffle."""
     n = len(grams[0].points)
     matrices = [np.vstack([gram.rows(rows) for rows in spans(n, 2**16 // n)]) for gram in grams]

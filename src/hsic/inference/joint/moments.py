@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hsic.nulls.gamma import gamma_logsf
+from hsic.grams.pair import require_gamma_rows
 from hsic.runtime.arrays import Array
 
 
 @dataclass(frozen=True)
-class Margins:
+class GramMeans:
     """Averages over each variable's own Gram matrix, one entry for each variable."""
 
     n: int
@@ -41,13 +41,10 @@ class Margins:
         size = np.prod(np.maximum(self.own, 0) ** (1 / len(self.own)))
         return float(np.clip(value / size, -1, 1)) if size > 0 else 0.0
 
-    def gamma_log_pvalue(self, biased: float) -> float:
+    def gamma_moments(self) -> tuple[float, float]:
+        """The null mean and variance of the biased statistic, as R's dHSIC takes them."""
         n, d = self.n, len(self.entries)
-        if n < 4 * d - 2:
-            raise ValueError(
-                f"Gamma() needs at least {4 * d - 2} rows for {d} variables, and there are {n}. "
-                "Use Permutation(), which is exact."
-            )
+        require_gamma_rows(n, d)
         a, b, c = self.entries, self.squares, self.squared_rows
         # The paper's sums of products nearly cancel. Regrouped, they run over two sets of at least two variables each,
         # and every term is positive. The tables are indexed by the sets' sizes so far: 0, 1, or more.
@@ -60,7 +57,7 @@ class Margins:
         mean, variance = means[2] / n, variances[2, 2]
         steps = np.arange(2 * d - 2)
         variance *= 2 * np.prod((n - 2 * d - steps) / (n - 2 - steps)) / (n * (n - 1))
-        return gamma_logsf(biased, mean, variance) if mean > 0 and variance > 0 else 0.0
+        return mean, variance
 
 
 def own_statistic(rows: Array, d: int, power_mean: float) -> float:

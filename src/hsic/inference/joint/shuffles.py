@@ -1,4 +1,4 @@
-"""Many joint shuffles from a few orders of each variable.
+"""Many joint shuffles from a few orders of each variable, laid out as an orthogonal array of strength 2.
 
 Each variable gets q orders of its rows, the first being the data's, where q is prime. Cell (a, b) of a q by q table
 takes order b of the first variable and order a + (j - 1) * b, modulo q, of variable j. No two cells share the orders
@@ -12,43 +12,32 @@ from itertools import count as counting
 
 import numpy as np
 
-from hsic.grams.pair import random_orders
-from hsic.inputs.variables import Sample
-from hsic.nulls.permutation import Permutation
-from hsic.nulls.shift import Shift
+from hsic.engine.schemes import Scheme
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_memory
 
 
 @dataclass(frozen=True)
-class Shuffles:
+class OrthogonalArray:
     orders: list[Array]
     """For each variable, q orders by rows."""
     steps: Array
     """The values of b that are evaluated, 0 first."""
     cells: Array
     """The cells that count, the data's first, as flat positions in a table of steps by a."""
-    method: str = "permutation"
 
     @classmethod
-    def none(cls, n: int, d: int) -> "Shuffles":
+    def none(cls, n: int, d: int) -> "OrthogonalArray":
         """The data alone."""
         return cls([np.arange(n)[None]] * d, np.zeros(1, np.intp), np.zeros(1, np.intp))
 
     @classmethod
-    def of(cls, null: Permutation | Shift, sample: Sample, d: int, rng: np.random.Generator) -> "Shuffles":
-        n, count, design = sample.n, int(null.n_resamples), null.design()
+    def of(cls, scheme: Scheme, count: int, d: int, rng: np.random.Generator) -> "OrthogonalArray":
         q = next(p for p in counting(max(math.isqrt(count) + 1, d)) if all(p % k for k in range(2, math.isqrt(p) + 1)))
-        require_memory(8.0 * d * q * n, f"Shuffling {n:,} rows", "Ask for fewer resamples, or use Gamma().")
-        if isinstance(null, Shift):
-            shifts = np.pad(rng.integers(n, size=(d, q - 1, 1)), ((0, 0), (1, 0), (0, 0)))
-            orders, method = list((np.arange(n) + shifts) % n), "circular shift"
-        else:
-            exchange = null.exchange(sample) if design else None
-            orders = [exchange.draw(q, rng) if exchange else random_orders(q, n, rng) for _ in range(d)]
-            method = "permutation" + " within strata" * ("strata" in design) + " of clusters" * ("clusters" in design)
+        require_memory(8.0 * d * q * scheme.n, f"Shuffling {scheme.n:,} rows", "Ask for fewer resamples.")
+        orders = [scheme.orders(q, rng) for _ in range(d)]
         steps = np.append(0, 1 + rng.choice(q - 1, -(-(count + 1) // q) - 1, replace=False))
-        return cls(orders, steps, np.append(0, 1 + rng.choice(len(steps) * q - 1, count, replace=False)), method)
+        return cls(orders, steps, np.append(0, 1 + rng.choice(len(steps) * q - 1, count, replace=False)))
 
     @property
     def q(self) -> int:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hsic.grams.axes import Axes
+from hsic.grams.eigenfeatures import Eigenfeatures
 from hsic.inference.joint.dense import Uncentred
-from hsic.inference.joint.moments import Margins, own_statistic
-from hsic.inference.joint.shuffles import Shuffles
+from hsic.inference.joint.moments import GramMeans, own_statistic
+from hsic.inference.joint.shuffles import OrthogonalArray
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import stream
 
@@ -41,14 +41,14 @@ class Half:
 
 
 @dataclass(frozen=True)
-class Tensor:
+class FeatureProducts:
     features: list[Array]
     """For each variable, rows by features."""
     left: Half
     right: Half
 
     @classmethod
-    def of(cls, features: list[Array], weights: list[Array], limit: int) -> "Tensor":
+    def of(cls, features: list[Array], weights: list[Array], limit: int) -> "FeatureProducts":
         """Keep in each half the `limit` products whose `weights` multiply to most."""
         d = len(features)
         return cls(features, *(Half.heaviest(half, weights, limit) for half in (range(d // 2), range(d // 2, d))))
@@ -57,7 +57,7 @@ class Tensor:
         """Left products by right products of an array over the features of each variable."""
         return np.outer(self.left.picked(values).prod(axis=0), self.right.picked(values).prod(axis=0))
 
-    def sums(self, shuffles: Shuffles, weights: Array) -> Array:
+    def sums(self, shuffles: OrthogonalArray, weights: Array) -> Array:
         """Cells by sums: the squared gaps under each shuffle, added up with each of `weights` (sums, left, right)."""
         n, dtype = len(self.features[0]), self.features[0].dtype
         expected = self.outer([features.mean(axis=0, dtype=float) for features in self.features])
@@ -92,7 +92,7 @@ def _product(stacks: list[Array], picks: list[int]) -> Array:
     return product
 
 
-def uncentred_features(axes: Axes, gram: Uncentred) -> Array:
+def uncentred_features(axes: Eigenfeatures, gram: Uncentred) -> Array:
     """Orthogonal features of the kernel itself, the heaviest first, from those of its centred form.
 
     The mean feature is what is missing. Each row's mean similarity to a few rows, regressed on its features, gives it.
@@ -109,15 +109,31 @@ def uncentred_features(axes: Axes, gram: Uncentred) -> Array:
     return features @ np.linalg.eigh(features.T @ features)[1][:, ::-1]
 
 
-def margins_of(features: list[Array]) -> Margins:
+def means_of(features: list[Array]) -> GramMeans:
     n, columns = len(features[0]), []
     for each in features:
         mean, second = each.mean(axis=0), each.T @ each / n
         columns.append((second.trace(), mean @ mean, np.vdot(second, second), mean @ second @ mean))
     diagonal, entries, squares, squared_rows = np.array(columns).T
-    return Margins(
+    return GramMeans(
         n, diagonal, entries, squares, squared_rows, np.array([_own(each, len(features)) for each in features])
     )
+
+
+def limit_spectrum(features: list[Array], limit: int = 256) -> Array:
+    """The weights of the chi-squared terms in the limit law of n times the statistic, from the heaviest products.
+
+    A gap's influence function is the product of the features, less its parts that involve fewer than two variables.
+    """
+    n, weights = len(features[0]), [np.square(each).mean(axis=0) for each in features]
+    choices = Half.heaviest(range(len(features)), weights, limit).choices
+    none, one, more = np.ones((choices.shape[1],) * 2), 0.0, 0.0
+    for each, choice in zip(features, choices, strict=True):
+        means = np.outer(mean := each.mean(axis=0), mean)[np.ix_(choice, choice)]
+        covariance = (each.T @ each / n)[np.ix_(choice, choice)] - means
+        none, one, more = none * means, one * means + none * covariance, more * (means + covariance) + one * covariance
+    values = np.linalg.eigvalsh(np.asarray(more))[::-1]
+    return values[values > 1e-9 * values[0]]
 
 
 def _own(features: Array, d: int) -> float:

@@ -1,6 +1,6 @@
 """Screening whole tables. Every column becomes a few levels, and every pair a table of counts."""
 
-from hsic.inference.screening.columns import BINS, MISSING, Column, fold_labels, reason_to_set_aside
+from hsic.inference.screening.columns import BINS, MISSING, BinnedColumn, fold_labels, reason_to_set_aside
 from hsic.inference.screening.counting import pair_tables
 from hsic.inference.screening.from_counts import screen_counts
 from hsic.inference.screening.in_memory import screen
@@ -10,7 +10,7 @@ from hsic.inference.screening.selection import feature_scores
 __all__ = [
     "BINS",
     "MISSING",
-    "Column",
+    "BinnedColumn",
     "ScreenResult",
     "feature_scores",
     "fold_labels",

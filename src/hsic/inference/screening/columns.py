@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from hsic.grams.choose import BINNED_ROWS
+from hsic.engine import planner
 from hsic.inputs.columns import Block, blocks_of
 from hsic.inputs.files.table import distinct_names
 from hsic.inputs.levels import Bins, Levels, quantile_ranks
 from hsic.inputs.variables import MIN_ROWS
-from hsic.kernels.adaptive import column_bank, positions
-from hsic.kernels.base import Bank, Features
+from hsic.kernels.adaptive import column_kernels, positions
+from hsic.kernels.base import Features, KernelSet
 from hsic.kernels.simple import Delta
 from hsic.runtime.arrays import Array
 
@@ -32,7 +32,7 @@ _KEY_NAME = re.compile(
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class BinnedColumn:
     """A column's levels, counted over all the rows where it has a value.
 
     The levels are its distinct values, its bins or its categories; some may be empty.
@@ -46,19 +46,19 @@ class Column:
         return len(self.levels.counts)
 
     @cached_property
-    def bank(self) -> Bank:
+    def kernel_set(self) -> KernelSet:
         """The adaptive test's kernels, as features of the levels."""
         counts = self.levels.counts
         # On two values every kernel is the same one.
         if not self.categorical and np.count_nonzero(counts) > 2:
-            return column_bank(Levels(self.levels.values, counts))
-        return Bank((Delta(),), (Features(np.eye(len(self)), np.ones((1, len(self)))),), np.ones(1), counts)
+            return column_kernels(Levels(self.levels.values, counts))
+        return KernelSet((Delta(),), (Features(np.eye(len(self)), np.ones((1, len(self)))),), np.ones(1), counts)
 
     @property
     def features(self) -> Features:
-        part = self.bank.parts[0]
-        assert isinstance(part, Features)
-        return part
+        form = self.kernel_set.forms[0]
+        assert isinstance(form, Features)
+        return form
 
 
 def named_blocks(table: Any) -> dict[str, Block]:
@@ -103,7 +103,7 @@ def fold_labels(counts: Array) -> Array:
     return (-counts).argsort(kind="stable").argsort() % MAX_LEVELS
 
 
-def encode(name: str, block: Block, keep: Collection[str] = ()) -> tuple[Column, Array] | str:
+def encode(name: str, block: Block, keep: Collection[str] = ()) -> tuple[BinnedColumn, Array] | str:
     """The column and each row's level, or the reason to set it aside. Those in `keep` are never identifiers."""
     known = present(block)
     values = np.asarray(block.values[:, 0][known], dtype=np.intp if block.categorical else float)
@@ -119,18 +119,18 @@ def encode(name: str, block: Block, keep: Collection[str] = ()) -> tuple[Column,
         level_of[ordered[first]] = fold_labels(np.diff(first, append=len(values)))
         codes[known] = found = level_of[values]
         counts = np.bincount(found)
-        return Column(name, Levels(np.arange(len(counts)), counts), categorical=True), codes
+        return BinnedColumn(name, Levels(np.arange(len(counts)), counts), categorical=True), codes
     # Quantiles can be found in partitions too, so that a tall table gives one result however it is held.
-    if len(known) >= BINNED_ROWS:
+    if len(known) >= planner.BINNED_ROWS:
         bins = Bins.from_quantiles(ordered[quantile_ranks(len(values), BINS)])
         codes[known] = found = bins.codes(values)
-        return Column(name, bins.levels(np.bincount(found, minlength=len(bins)))), codes
+        return BinnedColumn(name, bins.levels(np.bincount(found, minlength=len(bins)))), codes
     if len(first) > MAX_LEVELS:
         first = first[_cell_starts(Levels(ordered[first], np.diff(first, append=len(values))))]
     codes[known] = ordered[first[1:]].searchsorted(values, side="right")
     counts = np.diff(first, append=len(values))
     middles = ordered[first + (counts - 1) // 2] / 2 + ordered[first + counts // 2] / 2
-    return Column(name, Levels(middles, counts)), codes
+    return BinnedColumn(name, Levels(middles, counts)), codes
 
 
 def _cell_starts(levels: Levels) -> Array:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from hsic.inference.screening.columns import Column
-from hsic.inference.screening.scores import Counter
+from hsic.inference.screening.columns import BinnedColumn
+from hsic.inference.screening.scores import TableCounter
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.limits import require_memory
 from hsic.runtime.threads import parallel
@@ -14,7 +14,7 @@ _CODES = 2**16
 """Codes that are counted at a time, to stay in cache."""
 
 
-def counter_of_codes(codes: Array) -> Counter:
+def counter_of_codes(codes: Array) -> TableCounter:
     """Count from the level of each column (first axis) in each row."""
 
     def count(x: int, others: Array, x_size: int, y_size: int) -> Array:
@@ -32,7 +32,7 @@ def counter_of_codes(codes: Array) -> Counter:
     return count
 
 
-def pair_tables(columns: Sequence[Column], codes: Array, pairs: Sequence[tuple[int, int]]) -> list[Array]:
+def pair_tables(columns: Sequence[BinnedColumn], codes: Array, pairs: Sequence[tuple[int, int]]) -> list[Array]:
     """The table of each pair of positions, from each column's levels (a row of `codes`, MISSING for no value)."""
     count = counter_of_codes(codes)
 
@@ -44,7 +44,7 @@ def pair_tables(columns: Sequence[Column], codes: Array, pairs: Sequence[tuple[i
     return parallel(table, pairs, seconds=len(pairs) * codes.shape[1] * 2e-9, step="Counting")
 
 
-def counter_of_tables(columns: Sequence[Column], table: Callable[[int, int], Array]) -> Counter:
+def counter_of_tables(columns: Sequence[BinnedColumn], table: Callable[[int, int], Array]) -> TableCounter:
     """Use tables that have been counted already, over the rows where both columns have a value."""
 
     def count(x: int, others: Array, x_size: int, y_size: int) -> Array:

@@ -5,20 +5,21 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from hsic.inference.screening import spearman
-from hsic.inference.screening.columns import Column
+from hsic.inference.screening.columns import BinnedColumn
 from hsic.inference.screening.corrections import Correction
 from hsic.inference.screening.counting import counter_of_tables
 from hsic.inference.screening.overlaps import coarse_note, is_narrow
-from hsic.inference.screening.ranking import Plan
+from hsic.inference.screening.ranking import ScreenPlan
 from hsic.inference.screening.result import Preview, ScreenResult
 from hsic.inference.screening.scores import score_pairs
 from hsic.runtime.arrays import Array
+from hsic.runtime.remedies import HOLM, Message
 from hsic.runtime.threads import own_threads
 
 
 @own_threads()
 def screen_counts(
-    columns: Sequence[Column],
+    columns: Sequence[BinnedColumn],
     table: Callable[[int, int], Array],
     n: int,
     *,
@@ -36,8 +37,8 @@ def screen_counts(
         table: For positions i < j in `columns`, the counts of i's levels by j's, over the rows that have both.
     """
     if correction == "max-t":
-        raise ValueError('max-T shuffles the rows, and only their counts are at hand. Use correction="holm".')
-    plan = Plan.of(columns, set_aside or {}, target, n, correction, alpha)
+        raise ValueError(Message("max-T shuffles the rows, and only their counts are at hand. Use ", HOLM, "."))
+    plan = ScreenPlan.of(columns, set_aside or {}, target, n, correction, alpha)
 
     def either_way(i: int, j: int) -> Array:
         return table(i, j) if i < j else table(j, i).T

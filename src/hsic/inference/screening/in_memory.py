@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from hsic.grams.choose import BINNED_ROWS
+from hsic.engine import planner
 from hsic.inference.checks import repeated_rows, repeats_note, serial_note, serially_dependent
 from hsic.inference.screening import spearman
-from hsic.inference.screening.columns import MISSING, Column, encode, named_blocks, present
+from hsic.inference.screening.columns import MISSING, BinnedColumn, encode, named_blocks, present
 from hsic.inference.screening.corrections import CORRECTIONS, Correction
 from hsic.inference.screening.counting import counter_of_codes, pair_tables
 from hsic.inference.screening.from_counts import screen_counts
 from hsic.inference.screening.overlaps import coarse_note, narrow_pairs
-from hsic.inference.screening.ranking import ANALYTIC, Plan
+from hsic.inference.screening.ranking import ANALYTIC, ScreenPlan
 from hsic.inference.screening.resampling import Resampler
 from hsic.inference.screening.result import Preview, ScreenResult
 from hsic.inference.screening.scores import score_pairs
@@ -26,13 +26,12 @@ from hsic.inputs.columns import Block, pandas_indexes
 from hsic.inputs.files.table import counted, find, find_all
 from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import MIN_ROWS, Sample, Variable, as_sample, as_variable
-from hsic.nulls.base import Null, as_null
+from hsic.nulls.base import Null, Resampling, as_null
 from hsic.nulls.permutation import Permutation
-from hsic.nulls.shift import Shift
-from hsic.nulls.spectral import Spectral
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.limits import require_choice, require_level
 from hsic.runtime.randomness import Seed, split
+from hsic.runtime.remedies import HOLM, Message
 from hsic.runtime.threads import own_threads, parallel
 
 _POINTS = 600
@@ -78,19 +77,19 @@ def screen(
     seed = int(split(rng, 1)[0].integers(2**63))
     blocks, name, design = _rows(table, target, null)
     columns, codes, set_aside = encode_all(blocks, [*find_all(keep, blocks), *([] if name is None else [name])])
-    plan = Plan.of(columns, set_aside, name, design.n, correction, alpha)
+    plan = ScreenPlan.of(columns, set_aside, name, design.n, correction, alpha)
     tested = [blocks[column.name] for column in columns]
     narrow, most = narrow_pairs(columns, codes, plan.target), int(_REBINNING_SECONDS / (2e-3 + 4e-8 * design.n)) + 1
     if len(narrow) > most:
         design = replace(design, notes=(*design.notes, coarse_note(len(narrow) - most)))
-    if design.n >= BINNED_ROWS and not narrow and not isinstance(null, Permutation | Shift):
+    if design.n >= planner.BINNED_ROWS and not narrow and not (null and null.n_resamples):
         wanted = [ij for ij in combinations(range(len(columns)), 2) if plan.target is None or plan.target in ij]
         tables = dict(zip(wanted, pair_tables(columns, codes, wanted), strict=True))
         options: dict[str, Any] = {"target": name, "set_aside": set_aside, "correction": correction, "alpha": alpha}
         result = screen_counts(columns, lambda i, j: tables[i, j], design.n, notes=design.notes, **options)
     else:
         result = _screen_rows(plan, Resampler(columns, codes, design, seed, tested, set(narrow[:most])), null)
-    if isinstance(null, Shift) or (null is not None and null.design()):
+    if null and not null.free:
         return result
     return replace(result, notes=(*result.notes, *_doubts(result, blocks)))
 
@@ -98,10 +97,14 @@ def screen(
 def _checked(null: Null | None, correction: str) -> Null | None:
     if null is None:
         return Permutation() if correction == "max-t" else None
-    if not isinstance(as_null(null), Permutation | Shift | Spectral):
-        raise ValueError(f"{null!r} is not accurate in the far tail, where a screen is decided. Leave the null out.")
-    if correction == "max-t" and isinstance(null, Spectral):
-        raise ValueError('max-T needs resamples, and Spectral() has none. Leave the null out, or use "holm".')
+    if not as_null(null).far_tail:
+        raise ValueError(
+            Message(null.remedy, " is not accurate in the far tail, where a screen is decided. Leave the null out.")
+        )
+    if correction == "max-t" and not null.n_resamples:
+        raise ValueError(
+            Message("max-T needs resamples, and ", null.remedy, " has none. Leave the null out, or use ", HOLM, ".")
+        )
     return null
 
 
@@ -130,12 +133,13 @@ def _rows(table: Any, target: Any, null: Null | None) -> tuple[dict[str, Block],
     if design.n_dropped:
         kept = next(design["table"].numeric_columns())
         blocks = {key: replace(block, values=block.values[kept]) for key, block in blocks.items()}
-    if isinstance(null, Permutation):
-        null.exchange(null.usable(design))
+    if isinstance(null, Resampling):
+        # A design that allows no shuffle is refused before any work is done.
+        null.scheme(design.n, null.usable(design))
     return blocks, name, design
 
 
-def encode_all(blocks: dict[str, Block], keep: Collection[str]) -> tuple[list[Column], Array, dict[str, str]]:
+def encode_all(blocks: dict[str, Block], keep: Collection[str]) -> tuple[list[BinnedColumn], Array, dict[str, str]]:
     """The columns to test, their levels (columns by rows), and the reasons why the others are not tested."""
     items, rows = list(blocks.items()), len(next(iter(blocks.values())).values)
     parts = parallel(
@@ -150,7 +154,7 @@ def encode_all(blocks: dict[str, Block], keep: Collection[str]) -> tuple[list[Co
     return [column for column, _ in coded], np.array([codes for _, codes in coded]), set_aside
 
 
-def _screen_rows(plan: Plan, resampler: Resampler, null: Null | None) -> ScreenResult:
+def _screen_rows(plan: ScreenPlan, resampler: Resampler, null: Null | None) -> ScreenResult:
     codes, notes, adjusted, method = resampler.codes, list(resampler.design.notes), None, ANALYTIC
     pairs, blocks = score_pairs(plan.columns, plan.target, counter_of_codes(codes), plan.n), resampler.blocks
     for i, pair in enumerate(pairs[["x", "y"]].tolist() if resampler.narrow else ()):
@@ -161,10 +165,8 @@ def _screen_rows(plan: Plan, resampler: Resampler, null: Null | None) -> ScreenR
         method = (
             "permutation" if checked == len(pairs) else f"{ANALYTIC}, and permutations for {counted(checked, 'pair')}"
         )
-    if isinstance(null, Permutation | Shift):
-        design = null.design()
-        method = "permutation" + " within strata" * ("strata" in design) + " of clusters" * ("clusters" in design)
-        method = "circular shift" if isinstance(null, Shift) else method
+    if null and null.n_resamples:
+        method = null.method
         if plan.correction == "max-t":
             adjusted = resampler.max_t(pairs, null)
         else:

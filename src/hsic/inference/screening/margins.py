@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hsic.grams.gram import row_effects, u_inner_from_sums
 from hsic.runtime.arrays import Array
 
 _NEGLIGIBLE = 1e-8
 """Below this share of the squared norm before centring, single precision leaves too few digits."""
 
 
-class Shape(NamedTuple):
+class NullShape(NamedTuple):
     """For each kernel, figures of its U-centred matrix scaled to norm 1. None of them grows with the number of rows."""
 
     cycles: Array
@@ -23,11 +24,11 @@ class Shape(NamedTuple):
     """The sum of its cubed entries, times n; large where few pairs of rows are alike."""
     lead: Array
     """The coefficient of its leading axis."""
-    rarity: Array
+    peakedness: Array
     """How far a few rows dominate that axis: its skewness or the root of its excess kurtosis."""
-    duality: Array
+    two_valued: Array
     """1 where that axis takes two values only, and near 0 where it is spread out."""
-    novelty: Array
+    separation: Array
     """The sine of its angle to the nearest earlier kernel."""
 
 
@@ -46,12 +47,12 @@ def norms(kernels: Array, counts: Array) -> Array:
     sums = (counts @ flat).reshape(-1, count, size) - diagonal
     weights = counts[:, :, None]
     raw = ((counts @ flat**2).reshape(-1, count, size) @ weights)[..., 0]
-    squares = raw - counts @ diagonal.T**2 - (sums**2 @ weights)[..., 0] * (2 / (n - 2))
-    squares += (sums @ weights)[..., 0] ** 2 / ((n - 1) * (n - 2))
+    plain, totals = raw - counts @ diagonal.T**2, (sums @ weights)[..., 0]
+    squares = u_inner_from_sums(plain, (sums**2 @ weights)[..., 0], totals**2, n)
     return np.sqrt(np.where(squares > _NEGLIGIBLE * raw, squares, 0))
 
 
-def shape_of(kernels: Array, counts: Array) -> Shape:
+def shape_of(kernels: Array, counts: Array) -> NullShape:
     """From matrices (columns by kernels by levels by levels) and counts (columns by levels)."""
     counts = counts[:, None, :].astype(float)
     n = np.maximum(counts.sum(axis=-1), 4)
@@ -65,7 +66,7 @@ def shape_of(kernels: Array, counts: Array) -> Shape:
 
     ones = np.ones_like(counts)
     sums = times(kernels, ones)
-    offsets = (sums - (over_rows(sums) / (2 * n - 2))[..., None]) / (n[..., None] - 2)
+    offsets = row_effects(sums, over_rows(sums)[..., None], n[..., None])
     centred = kernels - offsets[..., None] - offsets[..., None, :]
     diagonal = centred.diagonal(axis1=-2, axis2=-1)
     squares = centred * centred
@@ -85,7 +86,7 @@ def shape_of(kernels: Array, counts: Array) -> Shape:
         axis /= np.sqrt(np.maximum(over_rows(axis**2), 1e-200))[..., None]
     third, fourth = over_rows(axis**2 * axis), over_rows((axis**2) ** 2)
     lead = over_rows(axis * times(centred, axis)) / np.maximum(1 - fourth, 0.25)
-    rarity = np.sqrt(np.maximum(n * third**2, n * fourth - 3))
+    peakedness = np.sqrt(np.maximum(n * third**2, n * fourth - 3))
 
     flat = rooted.reshape(*rooted.shape[:2], -1)
     cosines = flat @ flat.swapaxes(1, 2) - (diagonal * counts) @ diagonal.swapaxes(1, 2)
@@ -94,8 +95,8 @@ def shape_of(kernels: Array, counts: Array) -> Shape:
         (cycles / norm**3).clip(-1, 1),
         (cubes / norm**3).clip(-n, n),
         (lead / norm).clip(0.01, 2),
-        np.minimum(rarity, np.sqrt(n)),
+        np.minimum(peakedness, np.sqrt(n)),
         1 / np.maximum(n * (fourth - third**2), 1) ** 2,
         np.sqrt(1 - nearest**2),
     )
-    return Shape(*(figure.astype(np.float32) for figure in figures))
+    return NullShape(*(figure.astype(np.float32) for figure in figures))

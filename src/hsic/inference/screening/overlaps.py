@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hsic.inference.screening.columns import MISSING, Column, encode
+from hsic.inference.screening.columns import MISSING, BinnedColumn, encode
 from hsic.inputs.columns import Block
 from hsic.inputs.files.table import counted
 from hsic.inputs.variables import MIN_ROWS
@@ -30,7 +30,7 @@ def _of_counts(counts: Array) -> float:
     return float(_spread(counts.sum(dtype=float), counts @ levels, counts @ levels**2))
 
 
-def _whole(column: Column) -> float:
+def _whole(column: BinnedColumn) -> float:
     return 0.0 if column.categorical or len(column) < _FEW_LEVELS else _of_counts(column.levels.counts)
 
 
@@ -41,13 +41,13 @@ def coarse_note(count: int) -> str:
     )
 
 
-def is_narrow(x: Column, y: Column, table: Array) -> bool:
+def is_narrow(x: BinnedColumn, y: BinnedColumn, table: Array) -> bool:
     """From the pair's table of counts."""
     sides = ((x, table.sum(axis=1)), (y, table.sum(axis=0)))
     return table.sum() >= MIN_ROWS and any(_of_counts(counts) < _NARROW * _whole(column) for column, counts in sides)
 
 
-def narrow_pairs(columns: Sequence[Column], codes: Array, target: int | None) -> list[frozenset[int]]:
+def narrow_pairs(columns: Sequence[BinnedColumn], codes: Array, target: int | None) -> list[frozenset[int]]:
     """From each column's levels, the narrowest first."""
     if min(column.levels.counts.sum() for column in columns) >= 0.75 * codes.shape[1]:
         return []
@@ -65,7 +65,9 @@ def narrow_pairs(columns: Sequence[Column], codes: Array, target: int | None) ->
     return list(dict.fromkeys(frozenset(pair) for _, *pair in sorted(found)))
 
 
-def on_shared_rows(columns: Sequence[Column], blocks: Sequence[Block], codes: Array) -> tuple[list[Column], Array]:
+def on_shared_rows(
+    columns: Sequence[BinnedColumn], blocks: Sequence[Block], codes: Array
+) -> tuple[list[BinnedColumn], Array]:
     """Two columns and their levels, with those of a binned one taken from the rows that they share."""
     columns, shared = list(columns), (codes != MISSING).all(axis=0)
     codes = codes.copy()

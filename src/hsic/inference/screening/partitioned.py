@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from hsic.grams.choose import BINNED_ROWS
+from hsic.engine import planner
 from hsic.grams.summaries.histograms import Grid
 from hsic.grams.summaries.margins import Margin, margins_of
 from hsic.grams.summaries.samples import RowSample
-from hsic.grams.summaries.scan import Each, Reading, Scan
-from hsic.inference.screening.columns import BINS, MISSING, Column, fold_labels, reason_to_set_aside
+from hsic.grams.summaries.survey import Each, FloatColumns, Survey
+from hsic.inference.screening.columns import BINS, MISSING, BinnedColumn, fold_labels, reason_to_set_aside
 from hsic.inference.screening.corrections import Correction
 from hsic.inference.screening.counting import pair_tables
 from hsic.inference.screening.from_counts import screen_counts
-from hsic.inference.screening.ranking import Plan
+from hsic.inference.screening.ranking import ScreenPlan
 from hsic.inference.screening.result import ScreenResult
 from hsic.inputs.columns import Block
 from hsic.inputs.files.table import distinct_names, find, find_all
@@ -29,7 +29,6 @@ from hsic.inputs.partitions.source import Batch, first_rows
 from hsic.inputs.partitions.variables import Partitioned, too_many_rows
 from hsic.inputs.variables import MIN_ROWS
 from hsic.nulls.base import Null
-from hsic.nulls.spectral import Spectral
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_memory
 
@@ -53,14 +52,14 @@ def partitioned_screen(
     design, by_name = null.design() if null else {}, target is None or isinstance(target, str | Integral)
     data = Partitioned.of({"table": table, **({} if by_name else {"target": target}), **design}).narrowed()
     names, target_name = _names(data, target)
-    resampling = not (null is None or isinstance(null, Spectral))
+    resampling = bool(null and null.n_resamples)
     most = limits.WHOLE_CELLS // len(data.wheres)
     if not resampling:
-        most = min(most, max(BINNED_ROWS, min(limits.TABLE_ROWS, limits.FEATURE_CELLS // len(data.wheres))))
+        most = min(most, max(planner.BINNED_ROWS, min(limits.TABLE_ROWS, limits.FEATURE_CELLS // len(data.wheres))))
     batches, whole = data.source.head(most)
     if whole:
         found = data.gather(batches)
-        null = replace(null, **{role: found[role] for role in design}) if design else null  # type: ignore[type-var]
+        null = null and null.with_design(found)
         return Gathered(dict(zip(names, found["table"].blocks, strict=False)), found.get("target", target), null)
     if resampling:
         raise too_many_rows(most, 'Resampling would move rows between parts. Leave out the null, and "max-t".')
@@ -69,17 +68,17 @@ def partitioned_screen(
     pilot, positions = first_rows(batches), dict(zip(names, data.wheres, strict=True))
     del batches
     # Identifiers stored as text are by far the slowest columns to read, so they are not read again.
-    codings = Reading.of(pilot, data.wheres).codings
+    codings = FloatColumns.of(pilot, data.wheres).codings
     usable = {name: i for (name, i), coding in zip(positions.items(), codings, strict=True) if not coding.crowded}
     set_aside = {name: _CROWDED for name in names if name not in usable}
     if len(usable) < 2:
-        Plan.of([], set_aside, target_name, most, correction, alpha)
+        ScreenPlan.of([], set_aside, target_name, most, correction, alpha)
     pilot = [[batch[i] for i in usable.values()] for batch in pilot]
-    reading = Reading.of(pilot, dict(enumerate(data.wheres[i] for i in usable.values())), together=False)
-    scan = Scan.with_histograms(data.source.subset(list(usable.values())), reading, pilot)
-    result = _from_scan(scan, list(usable), set_aside, target_name, kept, correction, alpha)
+    reading = FloatColumns.of(pilot, dict(enumerate(data.wheres[i] for i in usable.values())), together=False)
+    survey = Survey.with_histograms(data.source.subset(list(usable.values())), reading, pilot)
+    result = _from_survey(survey, list(usable), set_aside, target_name, kept, correction, alpha)
     ordered = {name: result.set_aside[name] for name in names if name in result.set_aside}
-    return Gathered(_blocks(scan, list(usable), pilot), target, null, replace(result, set_aside=ordered))
+    return Gathered(_blocks(survey, list(usable), pilot), target, null, replace(result, set_aside=ordered))
 
 
 def _names(data: Partitioned, target: Any) -> tuple[list[str], str | None]:
@@ -96,8 +95,8 @@ def _names(data: Partitioned, target: Any) -> tuple[list[str], str | None]:
     return [*names, name], name
 
 
-def _from_scan(
-    scan: Scan,
+def _from_survey(
+    survey: Survey,
     names: list[str],
     set_aside: dict[str, str],
     target: str | None,
@@ -105,29 +104,29 @@ def _from_scan(
     correction: Correction,
     alpha: float,
 ) -> ScreenResult:
-    crowded = [coding.crowded for coding in scan.reading.codings]
-    margins = margins_of(scan, {i: BINS for i in range(len(names)) if scan.count(i) >= MIN_ROWS and not crowded[i]})
+    crowded = [coding.crowded for coding in survey.reading.codings]
+    margins = margins_of(survey, {i: BINS for i in range(len(names)) if survey.count(i) >= MIN_ROWS and not crowded[i]})
     columns = {}
     for i, name in enumerate(names):
         levels = len(margins[i].counts) if i in margins else 0
-        if reason := _CROWDED if crowded[i] else reason_to_set_aside(name, scan.count(i), levels, False):
+        if reason := _CROWDED if crowded[i] else reason_to_set_aside(name, survey.count(i), levels, False):
             set_aside[name] = reason
         else:
             columns[i] = _column(name, margins[i])
     tested, places = list(columns.values()), list(columns)
-    plan = Plan.of(tested, set_aside, target, scan.n, correction, alpha)
+    plan = ScreenPlan.of(tested, set_aside, target, survey.n, correction, alpha)
     pairs = [pair for pair in combinations(range(len(tested)), 2) if plan.target is None or plan.target in pair]
     require_memory(2e5 * len(pairs), f"The tables of {len(pairs):,} pairs", "Choose a target, or fewer columns.")
-    suspects = [i for i in columns if not (scan.labels(i) or names[i] in keep) and _is_key(names[i], None)]
-    rulers = {i: (scan.grids[i], margins[i]) for i in columns}
-    counted, samples = scan.summarise(partial(_count, tested, rulers, pairs, suspects), "Pairing")
+    suspects = [i for i in columns if not (survey.labels(i) or names[i] in keep) and _is_key(names[i], None)]
+    rulers = {i: (survey.grids[i], margins[i]) for i in columns}
+    counted, samples = survey.summarise(partial(_count, tested, rulers, pairs, suspects), "Pairing")
     for i, sample in zip(suspects, samples, strict=True):
         if _is_key(names[i], sample):
             set_aside[names[i]] = "identifier"
     left = [k for k, i in enumerate(places) if names[i] not in set_aside]
     tables = dict(zip(pairs, counted, strict=True))
     options: dict[str, Any] = {"target": target, "set_aside": set_aside, "correction": correction, "alpha": alpha}
-    return screen_counts([tested[k] for k in left], lambda i, j: tables[left[i], left[j]], scan.n, **options)
+    return screen_counts([tested[k] for k in left], lambda i, j: tables[left[i], left[j]], survey.n, **options)
 
 
 def _is_key(name: str, sample: RowSample | None) -> bool:
@@ -136,15 +135,15 @@ def _is_key(name: str, sample: RowSample | None) -> bool:
     return reason_to_set_aside(name, MIN_ROWS, MIN_ROWS, False, unique) == "identifier"
 
 
-def _column(name: str, margin: Margin) -> Column:
+def _column(name: str, margin: Margin) -> BinnedColumn:
     if margin.bins:
-        return Column(name, margin.bins.levels(margin.counts))
+        return BinnedColumn(name, margin.bins.levels(margin.counts))
     counts = np.bincount(fold_labels(margin.counts), margin.counts).astype(np.int64)
-    return Column(name, Levels(np.arange(len(counts)), counts), categorical=True)
+    return BinnedColumn(name, Levels(np.arange(len(counts)), counts), categorical=True)
 
 
 def _count(
-    tested: Sequence[Column],
+    tested: Sequence[BinnedColumn],
     rulers: Mapping[int, tuple[Grid, Margin]],
     pairs: Sequence[tuple[int, int]],
     suspects: Sequence[int],
@@ -160,6 +159,6 @@ def _count(
     return Each((Each(pair_tables(tested, codes, pairs)), samples))
 
 
-def _blocks(scan: Scan, names: Sequence[str], pilot: Sequence[Batch]) -> dict[str, Block]:
-    columns = zip(*map(scan.reading.floats, pilot), strict=True)
+def _blocks(survey: Survey, names: Sequence[str], pilot: Sequence[Batch]) -> dict[str, Block]:
+    columns = zip(*map(survey.reading.floats, pilot), strict=True)
     return {name: Block(np.concatenate(pieces)[:, None], name) for name, pieces in zip(names, columns, strict=True)}

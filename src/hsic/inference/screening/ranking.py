@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hsic.inference.screening.columns import MAX_LEVELS, Column
+from hsic.inference.screening.columns import MAX_LEVELS, BinnedColumn
 from hsic.inference.screening.corrections import CORRECTIONS, adjust
 from hsic.inference.screening.result import PREVIEWS, Preview, ScreenResult
 from hsic.inputs.files.table import counted, listed
@@ -18,10 +18,10 @@ ANALYTIC = "analytic permutation tail"
 
 
 @dataclass(frozen=True)
-class Plan:
+class ScreenPlan:
     """What a screen tests: `columns` in all pairs, or each against the one at position `target`."""
 
-    columns: Sequence[Column]
+    columns: Sequence[BinnedColumn]
     set_aside: Mapping[str, str]
     target: int | None
     n: int
@@ -31,13 +31,13 @@ class Plan:
     @classmethod
     def of(
         cls,
-        columns: Sequence[Column],
+        columns: Sequence[BinnedColumn],
         set_aside: Mapping[str, str],
         target: str | None,
         n: int,
         correction: str,
         alpha: float,
-    ) -> "Plan":
+    ) -> "ScreenPlan":
         require_level("alpha", alpha)
         require_choice("correction", correction, CORRECTIONS)
         if n < MIN_ROWS:

@@ -5,20 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hsic.engine.exchange import Exchange
+from hsic.engine.search import Calibration
+from hsic.engine.statistic import Representation
 from hsic.grams.choose import Side, join
 from hsic.grams.factor import Factor
-from hsic.grams.gram import Representation
-from hsic.inference.screening.columns import MISSING, Column
+from hsic.inference.screening.columns import MISSING, BinnedColumn
 from hsic.inference.screening.corrections import adjust, max_t
 from hsic.inference.screening.overlaps import on_shared_rows
 from hsic.inputs.columns import Block
 from hsic.inputs.variables import Sample, as_variable
-from hsic.nulls.base import Calibration, Null
-from hsic.nulls.exchange import Exchange
+from hsic.nulls.base import Null
 from hsic.nulls.permutation import Permutation
-from hsic.nulls.shift import Shift
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.limits import TooLargeError, require_memory
+from hsic.runtime.remedies import HOLM, Message
 from hsic.runtime.threads import parallel
 
 # Budgets are in estimated seconds, not measured ones, so that results do not depend on the machine.
@@ -36,14 +37,14 @@ class Resampler:
     The `narrow` pairs of positions are binned again from `blocks`.
     """
 
-    columns: Sequence[Column]
+    columns: Sequence[BinnedColumn]
     codes: Array
     design: Sample
     seed: int
     blocks: Sequence[Block]
     narrow: Collection[frozenset[int]]
 
-    def sides(self, record: np.void) -> tuple[list[Column], Array]:
+    def sides(self, record: np.void) -> tuple[list[BinnedColumn], Array]:
         """The two columns of a PAIR record, and their levels."""
         pair = [int(record["x"]), int(record["y"])]
         columns, codes = [self.columns[i] for i in pair], self.codes[pair]
@@ -55,7 +56,7 @@ class Resampler:
         """Test one PAIR record and update it. With `shared`, pairs on the same rows get the same resamples."""
         columns, (x, y) = self.sides(record)
         rows = np.flatnonzero((x != MISSING) & (y != MISSING))
-        if isinstance(null, Permutation) and not null.design():
+        if null.free:
             # In a fixed order, so that a sorted table gives the same p-value as a shuffled one.
             rows = rows[np.lexsort((x[rows], y[rows]))]
         record["log_pvalue"] = 0
@@ -70,7 +71,7 @@ class Resampler:
         sides = (Side(None, _factor(column, codes[rows])) for column, codes in zip(columns, (x, y), strict=True))
         pair = join(next(sides), next(sides), "unbiased", null.job(len(rows)))
         own = [] if shared else [int(record["x"]), int(record["y"])]
-        found = null.calibrate(pair, sample, np.random.default_rng([self.seed, _count(null), *own]))
+        found = null.calibrate(pair, sample, np.random.default_rng([self.seed, int(null.n_resamples), *own]))
         record["n"], record["log_pvalue"] = len(rows), found.log_pvalue
         record["score"] = found.evidence.max()
         return found
@@ -107,15 +108,15 @@ class Resampler:
 
         Returns the smallest p-value that the resamples allowed.
         """
-        chosen, count = np.arange(len(pairs)), _count(null)
-        if isinstance(null, Permutation) and len(pairs) > 200 and count > 500:
+        chosen, count = np.arange(len(pairs)), int(null.n_resamples)
+        if not null.ordered and len(pairs) > 200 and count > 500:
             _require_time(pairs, 99)
-            self._run(pairs, chosen, [replace(null, n_resamples=99)] * len(chosen))
+            self._run(pairs, chosen, [null.with_resamples(99)] * len(chosen))
             chosen = np.flatnonzero(pairs["log_pvalue"] < np.log(0.155))
         _require_time(pairs[chosen], count)
         self._run(pairs, chosen, [null] * len(chosen))
-        if not isinstance(null, Permutation):
-            return 1 / min(int(pairs["n"].max(initial=1)), 2 * count) if isinstance(null, Shift) else 0.0
+        if null.ordered:
+            return 1 / min(int(pairs["n"].max(initial=1)), 2 * count)
         while count + 1 < _FEW_HITS * len(pairs) / alpha and count < 10**6:
             order = pairs["log_pvalue"].argsort()
             pvalues = np.exp(pairs["log_pvalue"][order])
@@ -124,19 +125,19 @@ class Resampler:
             settled = (adjust(pvalues, correction)[unresolved] <= alpha).all()
             if settled or _seconds(pairs["n"][chosen], more).sum() > _DEEPEN_SECONDS:
                 break
-            self._run(pairs, chosen, [replace(null, n_resamples=(count := more))] * len(chosen))
+            self._run(pairs, chosen, [null.with_resamples(count := more)] * len(chosen))
         return 1 / (count + 1)
 
-    def max_t(self, pairs: Array, null: Permutation | Shift) -> Array:
+    def max_t(self, pairs: Array, null: Null) -> Array:
         """Test every pair with the same resamples, and return the step-down adjusted p-values."""
-        if isinstance(null, Permutation) and not null.design():
+        strata = as_variable(np.zeros(self.codes.shape[1]))
+        if null.free and (restricted := null.within(strata)):
             # One stratum makes every pair shuffle its rows in the same way.
-            strata = as_variable(np.zeros(self.codes.shape[1]))
-            return replace(self, design=Sample({"strata": strata})).max_t(pairs, replace(null, strata=strata))
+            return replace(self, design=Sample({"strata": strata})).max_t(pairs, restricted)
         count, rows = null.n_resamples, self.codes.shape[1]
-        width = min(rows - 1, 2 * count) if isinstance(null, Shift) else count
+        width = min(rows - 1, 2 * count) if null.ordered else count
         _require_time(pairs, count)
-        require_memory(4.0 * len(pairs) * width, f"max-T over {len(pairs):,} pairs", 'Use correction="holm".')
+        require_memory(4.0 * len(pairs) * width, f"max-T over {len(pairs):,} pairs", Message("Use ", HOLM, "."))
         resampled, sizes = np.full((len(pairs), width), -np.inf, np.float32), np.zeros(len(pairs), int)
 
         def work(part: slice) -> None:
@@ -150,15 +151,13 @@ class Resampler:
         return np.maximum(adjusted, np.exp(pairs["log_pvalue"]))
 
 
-def _factor(column: Column, codes: Array) -> Factor:
+def _factor(column: BinnedColumn, codes: Array) -> Factor:
     counts = np.bincount(codes, minlength=len(column))
     used, features = counts > 0, column.features
-    bank = replace(column.bank, counts=counts[used], codes=(used.cumsum() - 1)[codes])
-    return Factor(bank, features.values[used], features.weights, Representation("features", features.values.shape[1]))
-
-
-def _count(null: Null) -> int:
-    return int(getattr(null, "n_resamples", 0))
+    kernel_set = replace(column.kernel_set, counts=counts[used], codes=(used.cumsum() - 1)[codes])
+    return Factor(
+        kernel_set, features.values[used], features.weights, Representation("features", features.values.shape[1])
+    )
 
 
 def _seconds(rows: Array, resamples: Array | int) -> Array:
@@ -170,5 +169,5 @@ def _require_time(pairs: Array, resamples: int) -> None:
         raise TooLargeError(
             f"Resampling {len(pairs):,} pairs {resamples:,} times would take about {seconds / 3600:,.0f} hours; the "
             f"limit is {_MOST_SECONDS / 3600:.0f}. Choose a target or fewer columns, or leave the null out and use "
-            'correction="holm" in place of "max-t".'
+            + Message(HOLM, " in place of max-T.")
         )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from hsic.engine.report import Report, draw, page
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_choice, require_count
 
@@ -27,7 +28,7 @@ class Preview:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ScreenResult:
+class ScreenResult(Report):
     """Every tested pair, from the strongest evidence of dependence to the weakest."""
 
     pairs: Mapping[str, Array]
@@ -99,25 +100,11 @@ class ScreenResult:
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 40) -> "Axes":
         """Draw a heatmap of the `top` columns with the strongest evidence."""
-        from hsic.plots.screen import plot_screen
-
-        return plot_screen(self, ax, top)
+        return draw(self, ax, top)
 
     def to_html(self, title: str = "Dependent columns") -> str:
         """One self-contained page with the heatmap, the first pairs and their scatter plots."""
-        from hsic.plots.report import report
-
-        return report(self, title)
-
-    def __str__(self) -> str:
-        from hsic.inference.screening.wording import describe
-
-        return describe(self)
+        return page(self, title)
 
     def __repr__(self) -> str:
         return f"<ScreenResult: {self.n_dependent:,} of {len(self):,} pairs dependent>"
-
-    def _repr_html_(self) -> str:
-        from hsic.inference.screening.wording import describe_html
-
-        return describe_html(self)

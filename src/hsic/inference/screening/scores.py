@@ -6,14 +6,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from hsic.inference.screening.columns import Column
-from hsic.inference.screening.margins import Shape, level_kernels, norms, shape_of
+from hsic.inference.screening.columns import BinnedColumn
+from hsic.inference.screening.margins import NullShape, level_kernels, norms, shape_of
 from hsic.inference.screening.tails import log_tail
 from hsic.inputs.variables import MIN_ROWS
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import parallel
 
-Counter: TypeAlias = Callable[[int, Array, int, int], Array]
+TableCounter: TypeAlias = Callable[[int, Array, int, int], Array]
 """Given a column, other columns, and the sizes of their panels: the tables, as x's levels by columns by y's levels.
 
 Each table has one more row and one more column, for the rows where that side has no value.
@@ -39,15 +39,15 @@ class Panel:
     features: Array
     """By levels: the centred features, each kernel's diagonal, and 1."""
     weights: Array
-    priors: Array
+    search_weights: Array
     norms: Array
     traces: Array
-    shape: Shape
+    shape: NullShape
 
     @classmethod
-    def of(cls, columns: Sequence[Column], members: Array, size: int) -> "Panel":
+    def of(cls, columns: Sequence[BinnedColumn], members: Array, size: int) -> "Panel":
         first = columns[members[0]]
-        weights = first.features.weights if len(first.bank.kernels) > 1 else np.ones((1, size))
+        weights = first.features.weights if len(first.kernel_set.kernels) > 1 else np.ones((1, size))
         counts, basis = np.zeros((len(members), size)), np.zeros((len(members), size, weights.shape[1]))
         for row, column in enumerate(columns[i] for i in members):
             values = column.features.values
@@ -59,7 +59,16 @@ class Panel:
         features = np.concatenate([basis, diagonals - shares @ diagonals, np.ones((*counts.shape, 1))], axis=2)
         kernels = level_kernels(basis, weights)
         whole = np.concatenate([norms(*each) for each in zip(kernels, counts[:, None], strict=True)])
-        return cls(members, counts, features, weights, first.bank.priors, whole, traces, shape_of(kernels, counts))
+        return cls(
+            members,
+            counts,
+            features,
+            weights,
+            first.kernel_set.search_weights,
+            whole,
+            traces,
+            shape_of(kernels, counts),
+        )
 
     @property
     def size(self) -> int:
@@ -91,28 +100,28 @@ class _Side:
             found[pairs] = norms(panel.kernels(row), counts[pairs])
         return cls(panel, rows, counts, found)
 
-    def shape(self, pairs: Array | slice) -> Shape:
+    def shape(self, pairs: Array | slice) -> NullShape:
         """The shape of the whole column, which serves unless the shared rows are unlike the rest."""
-        return Shape(*(figure[self.rows[pairs]] for figure in self.panel.shape))
+        return NullShape(*(figure[self.rows[pairs]] for figure in self.panel.shape))
 
     def unlike(self) -> Array:
         share = self.counts.sum(axis=1) / self.panel.counts.sum(axis=1)[self.rows]
         expected = self.panel.norms[self.rows] * share[:, None]
         return np.asarray((np.abs(self.norms - expected) > 0.15 * expected).any(axis=1))
 
-    def own_shape(self, pairs: Array) -> Shape:
+    def own_shape(self, pairs: Array) -> NullShape:
         rows, inverse = np.unique(self.rows[pairs], return_inverse=True)
         return shape_of(self.panel.kernels(rows)[inverse], self.counts[pairs])
 
 
-def score_pairs(columns: Sequence[Column], target: int | None, count: Counter, rows: int | None) -> Array:
+def score_pairs(columns: Sequence[BinnedColumn], target: int | None, count: TableCounter, rows: int | None) -> Array:
     """A PAIR record for every two columns, or for `target` (as x) and every other.
 
     `rows` is how many rows `count` must go through, or None if its tables are counted already.
     """
     groups: dict[tuple[int, ...], list[int]] = {}
     for i, column in enumerate(columns):
-        size, kernels = int(_SIZES[_SIZES.searchsorted(len(column))]), len(column.bank.kernels)
+        size, kernels = int(_SIZES[_SIZES.searchsorted(len(column))]), len(column.kernel_set.kernels)
         groups.setdefault((i != target, size, kernels, column.features.values.shape[1] * (kernels > 1)), []).append(i)
     width = _WIDTH if target is None else 4 * _WIDTH
     # Narrow panels keep the threads busy where a few pairs have many rows.
@@ -132,7 +141,7 @@ def score_pairs(columns: Sequence[Column], target: int | None, count: Counter, r
     return np.concatenate([np.empty(0, PAIR), *found])
 
 
-def _score_tile(x: Panel, y: Panel, count: Counter, dtype: type) -> Array:
+def _score_tile(x: Panel, y: Panel, count: TableCounter, dtype: type) -> Array:
     wanted = np.ones((len(x.members), len(y.members)), bool)
     x_rows, y_rows = np.nonzero(np.triu(wanted, 1) if x is y else wanted)
     inner: Array = np.empty((len(x_rows), len(x.weights), len(y.weights)), dtype)
@@ -185,18 +194,20 @@ def _test(inner: Array, x: _Side, y: _Side, factorials: Array) -> Array:
     scale = x.norms[:, :, None] * y.norms[:, None, :]
     live = (scale > 0) & (found["n"] >= MIN_ROWS)[:, None, None]
     cka = np.divide(inner, scale, out=np.zeros_like(scale), where=live).clip(-1, 1).reshape(len(n), -1)
-    priors = np.outer(x.panel.priors, y.panel.priors)
-    evidence = np.where(live.reshape(cka.shape), cka * priors.ravel(), -np.inf)
+    search_weights = np.outer(x.panel.search_weights, y.panel.search_weights)
+    evidence = np.where(live.reshape(cka.shape), cka * search_weights.ravel(), -np.inf)
     best, tested = (np.arange(len(n)), evidence.argmax(axis=1)), live.any(axis=(1, 2))
     found["cka"] = cka[best]
     found["score"] = score = np.where(tested, evidence[best], 0) * np.sqrt(n * (n - 3) / 2)
 
     logs = np.empty(len(n))
-    for part in spans(len(n), _CELLS // priors.size):
-        logs[part] = log_tail(score[part], priors, x.shape(part), y.shape(part), n[part], live[part])
+    for part in spans(len(n), _CELLS // search_weights.size):
+        logs[part] = log_tail(score[part], search_weights, x.shape(part), y.shape(part), n[part], live[part])
     again = np.flatnonzero(tested & (x.unlike() | y.unlike()) & ((logs < -3.5) | (len(n) < 256)))
     for pairs in (again[part] for part in spans(len(again), 16)):
-        logs[pairs] = log_tail(score[pairs], priors, x.own_shape(pairs), y.own_shape(pairs), n[pairs], live[pairs])
+        logs[pairs] = log_tail(
+            score[pairs], search_weights, x.own_shape(pairs), y.own_shape(pairs), n[pairs], live[pairs]
+        )
     # A smooth curve passes through the middle of each step of a discrete tail, so add the observed table's own chance.
     atom = -_log_factorial(n)
     if x.panel.size * y.panel.size <= _SMALL_TABLE:

@@ -11,9 +11,9 @@ benchmarks/screen.py measures the error rates afresh.
 
 import numpy as np
 
-from hsic.inference.screening.margins import Shape
-from hsic.nulls.moments import EDGE_PATTERNS
+from hsic.inference.screening.margins import NullShape
 from hsic.runtime.arrays import Array
+from hsic.tails.moments import EDGE_PATTERNS
 
 _BODY = 0.5
 """Below this score the tail is joined to 1 by a straight line."""
@@ -23,13 +23,13 @@ _BOUND = 0.7
 """How much faster than a Poisson count's the tail falls as the correlation nears 1."""
 _SMOOTH = 0.75
 """How much faster both tails fall as CKA nears 1, where neither side has just two values."""
-_NOVELTY = 0.44
+_SEPARATION = 0.44
 """How quickly kernels that differ become separate chances of a large score."""
 _MARGIN = 0.04
 """A margin of safety: the share added to a p-value for each factor of e below 0.05."""
 
 
-def skewness(x: Shape, y: Shape, n: Array) -> Array:
+def skewness(x: NullShape, y: NullShape, n: Array) -> Array:
     """The exact skewness of scores under random pairing: pairs by x's kernels by y's kernels."""
     n = n.astype(float)
     # The chance that k given rows fall on k given places, in units of the variance; 0 where there are not k rows.
@@ -56,42 +56,42 @@ def _mills(z: Array) -> Array:
     return 0.39894 / (0.661 * z + 0.339 * np.sqrt(z * z + 5.51))
 
 
-def _log_gamma_tail(z: Array, skew: Array, haste: Array) -> Array:
+def _log_gamma_tail(z: Array, skew: Array, damping: Array) -> Array:
     """By the saddle point, with Stirling's error taken out so that it holds for very large skewness too."""
     shape, excess = 4 / skew**2, z * skew / 2
-    rate = shape * (excess - np.log1p(excess)) * (1 + haste)
+    rate = shape * (excess - np.log1p(excess)) * (1 + damping)
     return np.log(_mills(z) / np.sqrt(1 + 1 / (2 * np.pi * shape))) - rate
 
 
-def _log_poisson_tail(z: Array, lead: Array, jump: Array, bound: Array, haste: Array) -> Array:
+def _log_poisson_tail(z: Array, lead: Array, jump: Array, bound: Array, damping: Array) -> Array:
     """The tail of lead * (s**2 - jump * s - 1) / sqrt(2) and lesser axes, where s is a standardised Poisson count."""
     share = np.minimum(lead * lead, 1)
     needed = z - (1 - share) * z * z / (2 * (z + _ONSET))
     count = jump / 2 + np.sqrt(jump**2 / 4 + 1 + needed * 2**0.5 / lead)
     excess = count * jump
-    rate = ((1 + excess) * np.log1p(excess) - excess) / jump**2 * (1 + bound * count**2 + haste / (1 + excess))
+    rate = ((1 + excess) * np.log1p(excess) - excess) / jump**2 * (1 + bound * count**2 + damping / (1 + excess))
     return np.log(_mills(count) * np.sqrt(1 + excess) / share) - rate
 
 
-def log_tail(score: Array, priors: Array, x: Shape, y: Shape, n: Array, live: Array) -> Array:
-    """The logarithm of the chance that the largest of scores * priors reaches `score`, for each pair of columns.
+def log_tail(score: Array, search_weights: Array, x: NullShape, y: NullShape, n: Array, live: Array) -> Array:
+    """The logarithm of the chance that the largest of the weighted scores reaches `score`, for each pair of columns.
 
     `live` marks the pairs of kernels that take part.
     """
     rows = n.astype(np.float32)[:, None]
-    z = np.maximum(score.astype(np.float32)[:, None, None] / priors.astype(np.float32), _BODY)
+    z = np.maximum(score.astype(np.float32)[:, None, None] / search_weights.astype(np.float32), _BODY)
     skew = np.maximum(skewness(x, y, n), 0.02)
-    jump = np.maximum(_outer(x.rarity / np.sqrt(rows), y.rarity), 0.003)
-    bound = (1 - _outer(x.duality, y.duality)) * (_BOUND / rows[:, None])
-    haste = _outer((1 - x.duality) * (_SMOOTH * 2 / (rows * (rows - 3))), 1 - y.duality) * z * z
+    jump = np.maximum(_outer(x.peakedness / np.sqrt(rows), y.peakedness), 0.003)
+    bound = (1 - _outer(x.two_valued, y.two_valued)) * (_BOUND / rows[:, None])
+    damping = _outer((1 - x.two_valued) * (_SMOOTH * 2 / (rows * (rows - 3))), 1 - y.two_valued) * z * z
     lead = _outer(x.lead, y.lead)
-    logs = np.maximum(_log_gamma_tail(z, skew, haste), _log_poisson_tail(z, lead, jump, bound, haste))
+    logs = np.maximum(_log_gamma_tail(z, skew, damping), _log_poisson_tail(z, lead, jump, bound, damping))
     logs[~live] = -1e30
     top = np.minimum(logs.reshape(len(n), -1).max(axis=1), 0)
 
-    power = _NOVELTY * np.cbrt(np.maximum(-top, 0.5))[:, None]
+    power = _SEPARATION * np.cbrt(np.maximum(-top, 0.5))[:, None]
     shares = np.exp(np.clip(logs - top[:, None, None], -60, 0))
-    shares *= _outer(*(1 - (1 - side.novelty) ** power for side in (x, y)))
+    shares *= _outer(*(1 - (1 - side.separation) ** power for side in (x, y)))
     others, largest = np.maximum(shares.sum(axis=(1, 2)) - 1, 0), np.exp(top.astype(float))
     log_sum = np.minimum(top + np.log1p((1 - largest) * others / (1 + largest * others / 2)), 0)
     log_sum += np.log1p(_MARGIN * np.maximum(-log_sum - 3, 0))

@@ -24,7 +24,7 @@ WHOLE_CELLS = 2**26
 
 def too_many_rows(most: int, obstacle: str) -> TooLargeError:
     return TooLargeError(
-        f"These data have more than {most:,} rows, so they are read in parts and never held whole. {obstacle}"
+        f"These data have more than {most:,} rows, so they are read in parts and never held whole. " + obstacle
     )
 
 

@@ -1,0 +1,98 @@
+"""Every size at which the way of computing changes, and the choices that follow from them.
+
+Other modules read these as `planner.NAME` at the time of the call, so a test can move a threshold and compare the two
+sides. benchmarks/thresholds.py does that for power.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+DENSE_SEARCH_ROWS = 2500
+"""Past this, a search over several columns is faster on features than on dense matrices."""
+DENSE_TEST_ROWS = 8000
+"""Past this, a test stores no dense matrices unless it is asked to be exact."""
+DENSE_STATISTIC_ROWS = 200_000
+"""Past this, even one pass over all pairs of rows is refused."""
+BINNED_ROWS = 200_000
+"""From here on, random tables are faster than shuffling the rows of one column."""
+TABLE_CELLS = 2**14
+"""The most cells of a table that is always drawn at random from `BINNED_ROWS` on."""
+FACTOR_ROWS = 200
+"""Below this, dense matrices cost less than finding a factor."""
+SORTING_ROWS = 300
+"""From here on, the distance covariance of two columns is faster by sorting."""
+FEW_VALUES = 400
+"""A factor of this many distinct rows takes no memory to speak of, however often they recur."""
+
+JOINT_SHUFFLED_ROWS = 1500
+"""Past this, a joint test that shuffles uses products of features."""
+JOINT_DENSE_ROWS = 10_000
+"""Past this, so does one that only needs the statistic."""
+JOINT_EXACT_ROWS = 50_000
+"""Past this, an exact joint test is refused."""
+LINGAM_ROWS = 30_000
+"""Past this, lingam's moments, which visit all pairs of rows, are refused."""
+
+SCAN_DIAGONAL_ROWS = 120
+"""Up to here, a scan whose bandwidths move in step is faster as all their pairs at once."""
+SCAN_CELLS = 8e7
+"""How many entries of dense Gram matrices a scan may hold at once."""
+
+SINGLE_WORK = 5e8
+"""Multiplications from which single-precision layers are multiplied in single precision. Below, double is free."""
+MOMENT_BYTES = 2**31
+"""Past this, linear CKA works in Gram space even where that is slower."""
+RESCUE_ROWS = 30_000
+"""Up to here, linear CKA moves to Gram space if an outlier has cost feature space its digits."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the Gram matrices are for."""
+
+    n: int
+    resamples: int = 0
+    """How many other pairings will be scored; 0 when only the statistic is wanted."""
+    test: bool = False
+    """A test may approximate at large n, and stores its dense matrices. A statistic does neither."""
+    restricted: bool = False
+    """Whether each shuffle must be made row by row, which makes wide factors costly."""
+    analytic: bool = False
+    """Whether the null needs a law for each candidate, and no resamples."""
+    searching: bool = False
+    dense: bool = True
+    """False where only factors will do."""
+    rank: int | None = None
+    """About how many features each kernel should have, where the caller multiplies those of several variables."""
+
+    @property
+    def dense_rows(self) -> int:
+        """The most rows that get dense matrices."""
+        return DENSE_SEARCH_ROWS if self.searching else DENSE_TEST_ROWS if self.test else DENSE_STATISTIC_ROWS
+
+    @property
+    def dense_allowed(self) -> bool:
+        return self.dense and self.n <= self.dense_rows
+
+    @property
+    def may_approximate(self) -> bool:
+        return (self.test or self.searching) and not self.dense_allowed
+
+    @property
+    def width(self) -> int:
+        """How many features an approximation chosen here may have: at most 460 MB of them in float32."""
+        return 4 * self.rank if self.rank else int(np.clip(1.15e8 / self.n, 48, 128 if self.restricted else 320))
+
+    @property
+    def max_rank(self) -> int:
+        """The rank past which an exact factor is no cheaper than the alternative, or takes too much memory."""
+        if self.rank:
+            return max(2 * self.rank, 64)
+        by_memory = int((6e7 if self.test else 3e8) / self.n)
+        return max(min(self.n // 8, by_memory, 400 if self.test else 3000), 40)
+
+    def landmarks(self, formulas: int, features: int) -> int:
+        """The Nyström rank of each of so many `formulas`, beside so many explicit `features`."""
+        room = self.width - features
+        return self.rank or max(room // max(formulas, 1) if self.searching else min(room // 2, 200), 8)

@@ -1,0 +1,144 @@
+"""The one search: from the scores of all candidates to one p-value that allows for having tried them all.
+
+It is the max-T procedure of Westfall and Young (1993): the data's largest weighted score is compared with each
+resample's largest.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hsic.engine.schemes import Resamples
+from hsic.engine.statistic import Statistic
+from hsic.runtime.arrays import Array
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The evidence against independence. `evidence` has a value for each candidate, and the largest is tested."""
+
+    method: str
+    log_pvalue: float
+    pvalue: float
+    evidence: Array
+    best: int
+    """The flat index of the strongest candidate."""
+    resampled: Array | None = None
+    """The largest evidence of each resample."""
+    tolerance: float = 0.0
+    """How far below the evidence a resample may be and still tie with it."""
+    mc_error: float | None = None
+    at_floor: bool = False
+    log_pvalues: Array | None = None
+    """Under an analytic null, those of the candidates that were calibrated one by one."""
+    weights: Array | None = None
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def analytic(cls, method: str, log_pvalue: float, evidence: Array, **more: Any) -> "Calibration":
+        return cls(method, log_pvalue, float(from_log(log_pvalue)), evidence, int(evidence.argmax()), **more)
+
+    @property
+    def n_resamples(self) -> int:
+        return 0 if self.resampled is None else len(self.resampled)
+
+    def pvalues(self) -> Array:
+        """Each candidate's p-value, allowing for the search; 1 where an analytic null gives none."""
+        if self.resampled is not None:
+            found = resampling_pvalue(self.evidence, self.resampled, self.tolerance)
+        else:
+            found = np.ones(self.evidence.shape) if self.log_pvalues is None else from_log(self.log_pvalues)
+        found.flat[self.best] = self.pvalue
+        return np.asarray(found)
+
+    def threshold(self, alpha: float) -> float | None:
+        """The evidence above which a p-value is at most `alpha`, where resamples give one."""
+        if self.resampled is None:
+            return None
+        allowed = np.count_nonzero(np.arange(1, self.n_resamples + 1) / (self.n_resamples + 1) <= alpha)
+        return float(np.sort(self.resampled)[-allowed]) + self.tolerance if allowed else None
+
+
+def from_log(log_pvalue: Any) -> Any:
+    """A p-value is never 0, and its logarithm keeps what the float cannot."""
+    return np.maximum(np.exp(log_pvalue), math.ulp(0.0))
+
+
+def resampling_pvalue(observed: Any, resampled: Array, tolerance: float = 0.0) -> Any:
+    """The share of values, the observed one among them, that reach `observed` (a number or an array of them)."""
+    # A tie that rounding has split is still a tie.
+    below = np.sort(resampled).searchsorted(observed - tolerance)
+    return (1 + len(resampled) - below) / (1 + len(resampled))
+
+
+def weighted_maximum(scores: Array, weights: Array, live: Array) -> Array:
+    """For each entry of the leading axis, the largest of the `live` scores times their `weights`."""
+    flat = np.flatnonzero(live)
+    return (scores.reshape(len(scores), -1).T[flat] * weights.ravel()[flat, None].astype(scores.dtype)).max(axis=0)
+
+
+def search(statistic: Statistic, resamples: Resamples) -> Calibration:
+    """Calibrate the largest weighted score by that of each resample."""
+    scores, observed, tolerance = resamples.scores, statistic.scores, statistic.tolerance()
+    weights, live = statistic.search_weights, statistic.live
+    if observed.size > 1 and not resamples.standardised:
+        scores, scale = _standardised(scores, tolerance)
+        # Between two resamples that tie, standardising stretches a gap at most three times.
+        observed, tolerance, live = scores[0], 3 * tolerance * scale, live & (scale > 0)
+    if not live.any():
+        return _from_maxima(resamples, np.zeros(live.shape), np.zeros(len(scores)), 0.0)
+    evidence = np.where(live, observed * weights, -np.inf)
+    maxima = scores if scores.ndim == 1 else weighted_maximum(scores, weights, live)
+    return _from_maxima(resamples, evidence, maxima.astype(float), float((tolerance * weights).flat[evidence.argmax()]))
+
+
+def _standardised(scores: Array, tolerance: Array) -> tuple[Array, Array]:
+    """Each resample's scores in deviations of all the others', and the factor that took; 0 where nothing varies.
+
+    The data are among the resamples, so this treats them all alike and keeps the test exact.
+    """
+    mean, deviation = scores.mean(axis=0, dtype=float), scores.std(axis=0, dtype=float)
+    scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 4 * tolerance)
+    scores = (scores - mean) * scale
+    # A score that counted in its own deviation could not pass the root of their number, however strong it was.
+    scores /= np.sqrt(np.maximum(1 - scores**2 / max(len(scores) - 1, 1), 1e-12))
+    return scores, scale
+
+
+def _from_maxima(resamples: Resamples, evidence: Array, maxima: Array, tolerance: float) -> Calibration:
+    pvalue = float(resampling_pvalue(maxima[0], maxima[1:], tolerance))
+    # Moved by the rounding error of the first, so that they compare with the exact `evidence` as they did with it.
+    gaps = maxima[1:] - maxima[0]
+    return Calibration(
+        method=resamples.method,
+        log_pvalue=math.log(pvalue),
+        pvalue=pvalue,
+        evidence=evidence,
+        best=int(evidence.argmax()),
+        resampled=evidence.max() + np.where(np.abs(gaps) <= tolerance, 0, gaps),
+        tolerance=tolerance,
+        mc_error=0.0 if resamples.complete else math.sqrt(pvalue * (1 - pvalue) / len(maxima)),
+        at_floor=not resamples.complete and pvalue <= 1 / len(maxima),
+    )
+
+
+def bonferroni(statistic: Statistic, members: Sequence[tuple[Calibration, float]]) -> Calibration:
+    """One analytic calibration from that of each member, given with its share of the level."""
+    if len(members) == 1:
+        return members[0][0]
+    sizes = [found.evidence.size for found, _ in members]
+    starts, live = np.cumsum([0, *sizes[:-1]]), statistic.live.ravel()
+    # A member that cannot vary needs no share.
+    shares = np.array([share for _, share in members])
+    total = shares @ np.logical_or.reduceat(live, starts) or 1.0
+    logs = np.zeros(sum(sizes))
+    for start, (found, share) in zip(starts, members, strict=True):
+        logs[start + found.best] = min(found.log_pvalue + math.log(max(total / share, 1)), 0)
+    evidence = statistic.evidence()
+    best = int(np.lexsort((-evidence.ravel(), logs))[0])
+    strongest = members[int(starts.searchsorted(best, side="right")) - 1][0]
+    whole = Calibration.analytic(f"{strongest.method}, Bonferroni", float(logs[best]), evidence, notes=strongest.notes)
+    return replace(whole, best=best, log_pvalues=logs.reshape(evidence.shape), weights=strongest.weights)

@@ -1,0 +1,49 @@
+"""The steps that every test shares. A named test only says how its statistic is built."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from hsic.engine.planner import Job
+from hsic.engine.search import Calibration
+from hsic.engine.statistic import Statistic
+from hsic.inference.checks import doubts
+from hsic.inputs.variables import Sample, Variable
+from hsic.nulls.base import Null
+from hsic.runtime.randomness import Seed, split
+
+Build: TypeAlias = Callable[[Sample, Job, np.random.Generator], Statistic]
+"""From checked rows, what the null will ask of them, and a generator for approximations."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A calibrated statistic. `sample` holds the rows that were used."""
+
+    sample: Sample
+    null: Null
+    statistic: Statistic
+    calibration: Calibration
+    notes: tuple[str, ...] = ()
+    shift_pvalue: float | None = None
+
+    @property
+    def variables(self) -> list[Variable]:
+        return tested(self.sample)
+
+
+def tested(sample: Sample) -> list[Variable]:
+    """The variables, without a null's labels."""
+    return [variable for role, variable in sample.variables.items() if role not in ("strata", "clusters")]
+
+
+def run_test(sample: Sample, build: Build, null: Null, rng: Seed) -> Trial:
+    """Keep the rows that the null can use, build the statistic, calibrate it, and check what the null assumes."""
+    gram_rng, null_rng = split(rng, 2)
+    sample = null.usable(sample)
+    statistic = build(sample, null.job(sample.n), gram_rng)
+    calibration = null.calibrate(statistic, sample, null_rng)
+    notes, shift_pvalue = doubts(statistic, tested(sample), sample, null, null_rng)
+    return Trial(sample, null, statistic, calibration, (*calibration.notes, *notes), shift_pvalue)

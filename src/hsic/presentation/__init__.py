@@ -1,0 +1,23 @@
+"""Words and pictures for results. It holds no statistics.
+
+Importing it registers each result's text, picture and page with `hsic.engine.report`, so results need not import it.
+"""
+
+from hsic.presentation.plots import agreement, cka, distances, features, report, result, scan, screen
+from hsic.presentation.words import cka as cka_words
+from hsic.presentation.words import diagnostics
+from hsic.presentation.words import scan as scan_words
+
+__all__ = [
+    "agreement",
+    "cka",
+    "cka_words",
+    "diagnostics",
+    "distances",
+    "features",
+    "report",
+    "result",
+    "scan",
+    "scan_words",
+    "screen",
+]

@@ -1,0 +1,1 @@
+"""Results in words that need no statistics to read."""

@@ -1,0 +1,59 @@
+"""A result in words that need no statistics to read."""
+
+import html
+
+from hsic.engine.report import describe, describe_html
+from hsic.inference.result import Result, out_of_reach
+from hsic.kernels.adaptive import Scale
+from hsic.kernels.base import Kernel
+from hsic.presentation.words.common import calibration_words, format_pvalue
+from hsic.runtime.remedies import joined
+
+
+def verdict(result: Result) -> str:
+    subject = result.question.format(*result.names)
+    if out_of_reach(result.pvalue, result.n_resamples, result.alpha):
+        return f"Cannot tell at the level {result.alpha:g} whether {subject} are dependent."
+    return f"{subject} are dependent." if result.reject else f"No evidence that {subject} are dependent."
+
+
+def facts(result: Result) -> list[tuple[str, str]]:
+    """Labelled lines, the most important first."""
+    how = calibration_words(result.null, result.n_resamples)
+    if result.mc_error and not result.at_floor:
+        how += f", Monte Carlo error {result.mc_error:.1g}"
+    lines = [("p-value", f"{'at most ' * result.at_floor}{format_pvalue(result.log_pvalue)} ({how})")]
+    if result.tail_log_pvalue is not None:
+        lines.append(("far tail", f"about {format_pvalue(result.tail_log_pvalue)} (spectral, approximate)"))
+    if result.shift_pvalue is not None:
+        lines.append(("as time series", f"{result.shift_pvalue:.3g} (circular shift)"))
+    lines.append(("effect size", f"{result.cka:z.3f} (CKA: 0 is unrelated, 1 is the same pattern)"))
+    lines.append(("rows used", f"{result.n:,}" + (f" ({result.n_dropped:,} dropped)" if result.n_dropped else "")))
+    kernels = (result.kernel_x, result.kernel_y, *result.other_kernels)
+    if not result.searched:
+        lines.append(("HSIC", f"{result.statistic:.6g} ({result.estimator})"))
+        lines.append(("kernels", "; ".join(map(_kernel, result.names, kernels))))
+    elif result.reject:
+        lines.append(("seen best in", "; ".join(map(_kernel, result.names, kernels))))
+    return lines + [("note", note) for note in result.notes]
+
+
+def _kernel(name: str, kernel: Kernel) -> str:
+    if isinstance(kernel, Scale):
+        return f"{name}: {kernel}"
+    kind, *settings = kernel.to_dict().items()
+    return ", ".join([f"{name}: {kind[1]}", *(f"{key} {value:.4g}" for key, value in settings)])
+
+
+@describe.register
+def describe_result(result: Result) -> str:
+    lines = facts(result)
+    width = max(len(label) for label, _ in lines)
+    return joined("\n", [verdict(result), *(f"  {label:{width}}  " + text for label, text in lines)])
+
+
+@describe_html.register
+def result_html(result: Result) -> str:
+    cell = '<{0} style="text-align:left">{1}</{0}>'.format
+    rows = "".join(f"<tr>{cell('th', label)}{cell('td', html.escape(text))}</tr>" for label, text in facts(result))
+    return f"<p><strong>{html.escape(verdict(result))}</strong></p><table>{rows}</table>"

@@ -1,0 +1,1 @@
+"""Analytic tails: the chance that a score, or the largest of many, reaches a value."""
