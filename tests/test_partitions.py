@@ -257,7 +257,7 @@ def test_other_kernels_are_measured_only_by_a_named_approximation():
     rng = np.random.default_rng(9)
     x = rng.normal(size=(2000, 2))
     y = x**2 + rng.normal(size=x.shape)
-    with pytest.raises(ValueError, match="Pass approximation"):
+    with pytest.raises(ValueError, match="Pass Nystrom"):
         hsic.cka(*selected(x, y), hsic.Gaussian())
     for kernel, approximation, error in [
         (hsic.Gaussian(), hsic.Nystrom(), 1e-2),

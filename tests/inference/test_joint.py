@@ -169,7 +169,7 @@ def test_shuffles_that_all_tie(kernel):
         ((A, B, np.r_[np.nan, C[1:]]), {}, "variable 3 has missing"),
         ((A, B, C), {"kernel": (hsic.Gaussian(),) * 2}, "each of the 3"),
         ((A, B, C), {"null": hsic.Gamma()}, "Name a kernel"),
-        ((A, B, C), {"null": hsic.Spectral()}, "for two variables"),
+        ((A, B, C), {"null": hsic.Gamma("lingam"), "kernel": hsic.Gaussian()}, "for two variables"),
         ((A, B, C), {"kernel": hsic.Gaussian(1e6)}, "look alike"),
         ((A[:8], B[:8], C[:8]), {"null": hsic.Gamma(), "kernel": hsic.Gaussian()}, "at least 10 rows"),
     ],

@@ -211,10 +211,13 @@ def _require_room(pairs: int, resamples: int) -> None:
 
 
 def _linear_limit(trial: Trial) -> LinearLimit:
-    statistic = trial.statistic
-    score = statistic.scores.flat[0]
+    statistic, found = trial.statistic, trial.calibration
+    score = float(statistic.scores.flat[0])
     hsic = float(statistic.value(0, np.asarray(score)))
-    return LinearLimit(hsic, statistic.candidate(0).cka, float(score), trial.calibration.pvalue)
+    if not trial.null.free and found.resampled is not None:
+        # As the other scores are, it is measured against this null's own resamples.
+        score = (score - found.resampled.mean()) / (found.resampled.std() or math.inf)
+    return LinearLimit(hsic, statistic.candidate(0).cka, float(score), found.pvalue)
 
 
 def _notes(sample: Sample, collapsed: Array, exact: Array) -> list[str]:

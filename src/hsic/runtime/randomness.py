@@ -14,6 +14,8 @@ def split(rng: Seed, count: int) -> list[np.random.Generator]:
     try:
         parent = np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
-        rule = f" must be a whole number from 0 up (or a NumPy Generator), not {rng!r}."
+        rule = (
+            f" must be {'0 or more' if isinstance(rng, int) else 'an integer, a NumPy Generator or None'}, not {rng!r}."
+        )
         raise type(error)(Message(Remedy("rng"), rule)) from None
     return [np.random.default_rng(seed) for seed in parent.integers(2**63, size=count).tolist()]

@@ -68,8 +68,13 @@ class JointSearch(Statistic):
         return np.concatenate([together, *(getattr(pair, name).ravel() for pair in self.pairs.values())])
 
     @cached_property
+    def _observed(self) -> Array:
+        return self._together(OrthogonalArray.none(self.n, len(self.sides)))[0]
+
+    @cached_property
     def scores(self) -> Array:
-        return self._with_pairs(self._together(OrthogonalArray.none(self.n, len(self.sides)))[0], "scores")
+        # A sum below its mean is no evidence, and with a lone outlier its tiny steps would split what are ties.
+        return self._with_pairs(self._observed.clip(0), "scores")
 
     @property
     def search_weights(self) -> Array:
@@ -85,7 +90,7 @@ class JointSearch(Statistic):
     def resample(self, scheme: Scheme, count: int, rng: np.random.Generator) -> Resamples:
         require_memory(12.0 * count * len(self.scores), f"{count:,} resamples of every pair", "Ask for fewer.")
         shuffles = OrthogonalArray.of(scheme, count, len(self.sides), rng)
-        scores = [self._together(shuffles)]
+        scores = [self._together(shuffles).clip(0)]
         for (j, k), pair in self.pairs.items():
             table = pair.crossed(shuffles.orders[j], shuffles.orders[k])[shuffles.picks(j), shuffles.picks(k)]
             scores.append(table.reshape(len(table), -1))
@@ -118,7 +123,7 @@ class JointSearch(Statistic):
     def _effect(self, scale: int) -> float:
         mean = self.weights[scale].sum() if self.estimator == "biased" else 0.0
         means = means_of([each * np.sqrt(w) for each, w in zip(self.features, self.ladders[scale], strict=True)])
-        return means.effect((self.scores[scale] * self._deviations[scale] + mean) / (self.n - 1))
+        return means.effect((self._observed[scale] * self._deviations[scale] + mean) / (self.n - 1))
 
     @property
     def representations(self) -> tuple[Representation, ...]:
