@@ -29,6 +29,12 @@ class Block:
     name: str | None = None
     categorical: bool = False
     from_least: bool = False
+    labels: tuple[str, ...] | None = None
+    """The name of each category, by its code. Sentences and pictures use this, `origin` and `unit`."""
+    origin: np.datetime64 | None = None
+    """For dates, the one that 0 stands for. The values are seconds since then."""
+    unit: str | None = None
+    """What a file wrote beside each number, such as kg or $; s for durations."""
 
     def missing(self) -> Array | None:
         """Which rows hold a missing or infinite value, or None if none does."""
@@ -160,7 +166,7 @@ def _from_array(array: Array, name: str, column: str | None) -> list[Block]:
         too_large = array.size and array.itemsize == 8 and max(int(array.max()), -int(array.min())) > _EXACT_INTEGERS
         return [Block(_from_smallest(array) if too_large else array, column, from_least=bool(too_large))]
     if kind in "mM":
-        return [Block(_seconds(values)[:, None], column, from_least=kind == "M") for values in array.T]
+        return [_times(values, column) for values in array.T]
     if kind in "OUST":
         return [_from_objects(values.tolist(), name, column) for values in array.T]
     raise TypeError(f"{name} holds {array.dtype} values. Pass real numbers, dates or labels.")
@@ -169,6 +175,13 @@ def _from_array(array: Array, name: str, column: str | None) -> list[Block]:
 def _from_smallest(integers: Array) -> Array:
     """Differences are taken before the conversion to float, which would round them away."""
     return (integers - integers.min(axis=0)).astype(np.uint64).astype(float)
+
+
+def _times(times: Array, column: str | None) -> Block:
+    if times.dtype.kind == "m":
+        return Block(_seconds(times)[:, None], column, unit="s")
+    known = times[~np.isnat(times)]
+    return Block(_seconds(times)[:, None], column, from_least=True, origin=known.min() if len(known) else None)
 
 
 def _seconds(times: Array) -> Array:
@@ -216,7 +229,7 @@ def _from_objects(values: list[Any], name: str, column: str | None) -> Block:
         row = next(row for row, value in enumerate(values) if value is not None and type(value) not in numeric)
         raise TypeError(f"{where} mixes numbers with other values, such as {values[row]!r} in row {row}.")
     if all(issubclass(kind, datetime.date | datetime.time | datetime.timedelta | np.datetime64) for kind in types):
-        return Block(_seconds(np.array([_as_time(value) for value in values]))[:, None], column, from_least=True)
+        return _times(np.array([_as_time(value) for value in values]), column)
     block = _categories(values, column)
     _refuse_numbers_as_text(values, block, where)
     return block
@@ -237,7 +250,8 @@ def _as_time(value: Any) -> Any:
 def _categories(values: list[Any], column: str | None) -> Block:
     # Codes in order of appearance would carry the row order, and with it the pairing, into the kernel.
     codes = {label: code for code, label in enumerate(sorted(set(values) - {None}, key=str))} | {None: -1}
-    return Block(np.fromiter(map(codes.__getitem__, values), np.intp, len(values))[:, None], column, categorical=True)
+    found = np.fromiter(map(codes.__getitem__, values), np.intp, len(values))[:, None]
+    return Block(found, column, categorical=True, labels=tuple(map(str, codes))[:-1])
 
 
 def _refuse_numbers_as_text(values: list[Any], block: Block, where: str) -> None:

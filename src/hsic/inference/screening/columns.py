@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -69,9 +69,7 @@ def named_blocks(table: Any) -> dict[str, Block]:
             if block.values.shape[1] != 1:
                 raise ValueError(f"Column {block.name!r} must hold one value in each row.")
     split = [
-        Block(block.values[:, j : j + 1], block.name, block.categorical)
-        for block in blocks
-        for j in range(block.values.shape[1])
+        replace(block, values=block.values[:, j : j + 1]) for block in blocks for j in range(block.values.shape[1])
     ]
     names = [str(i) if block.name is None else block.name for i, block in enumerate(split)]
     return dict(zip(names if len(set(names)) == len(names) else distinct_names(names), split, strict=True))
