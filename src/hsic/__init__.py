@@ -21,6 +21,7 @@ from hsic.kernels.base import Kernel
 from hsic.kernels.custom import Precomputed
 from hsic.kernels.radial import Gaussian, Laplace, Matern
 from hsic.kernels.simple import Delta, Distance, Linear, Polynomial
+from hsic.nulls.auto import Auto
 from hsic.nulls.gamma import Gamma
 from hsic.nulls.permutation import Permutation
 from hsic.nulls.shift import Shift
@@ -36,6 +37,7 @@ from hsic.tails.chi2 import weighted_chi2_logsf, weighted_chi2_sf
 __all__ = [
     "Adaptive",
     "Agreement",
+    "Auto",
     "Binned",
     "CKAAccumulator",
     "CKAMatrix",

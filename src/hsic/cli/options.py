@@ -158,5 +158,5 @@ class NullFlags:
                 f"--{next(iter(groups))} restricts which rows are shuffled, and --null {self.null} does not shuffle "
                 "rows, so it cannot respect the groups. Leave one of them out."
             )
-        kind = getattr(hsic, (self.null or "permutation").capitalize())
+        kind = getattr(hsic, (self.null or "auto").capitalize())
         return _build([kind], [{"n_resamples": self.n_resamples, **groups}])[0]

@@ -82,7 +82,7 @@ def scan(
         bandwidths=None if bandwidths_x is None else bandwidths,
         estimator=estimator,
         approximation=approximations if any(approximations) else None,
-        null=calibrating.chosen(table) or hsic.Permutation(),
+        null=calibrating.chosen(table),
         alpha=alpha,
         nan_policy="omit",
         rng=seed,

@@ -70,7 +70,7 @@ def test(
     with source as table:
         if isinstance(table, hsic.Table):
             _refuse_identifiers(table.select(name for group in groups for name in group), options.category)
-        null = calibrating.chosen(table) or hsic.Permutation()
+        null = calibrating.chosen(table) or hsic.Auto()
         result = run(
             *map(table.select, groups),
             kernel=kernel,

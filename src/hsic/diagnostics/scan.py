@@ -21,7 +21,6 @@ from hsic.inputs.variables import NanPolicy, Sample, as_sample
 from hsic.kernels.median import median_distance
 from hsic.kernels.simple import Linear
 from hsic.nulls.base import Null, as_null
-from hsic.nulls.permutation import Permutation
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import TooLargeError, require_level, require_memory, require_positive
 from hsic.runtime.randomness import Seed, split
@@ -116,7 +115,7 @@ def bandwidth_scan(
     bandwidths: Any = None,
     estimator: Estimator = "unbiased",
     approximation: ApproximationChoice = None,
-    null: Null = Permutation(),
+    null: Null | None = None,
     alpha: float = 0.05,
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,

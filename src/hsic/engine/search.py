@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from hsic.engine.schemes import Resamples
-from hsic.engine.statistic import Statistic
+from hsic.engine.statistic import Doubt, Statistic
 from hsic.runtime.arrays import Array
 
 
@@ -36,6 +36,25 @@ class Calibration:
     """Under an analytic null, those of the candidates that were calibrated one by one."""
     weights: Array | None = None
     notes: tuple[str, ...] = ()
+    doubt: Doubt | None = None
+    """What raised `pvalue`, if anything did."""
+    undoubted: "Calibration | None" = None
+    """The calibration before that."""
+
+    def doubting(self, doubt: Doubt | None) -> "Calibration":
+        """With the larger of the two p-values, which holds whether or not the doubt is justified (Berger 1982)."""
+        if doubt is None or doubt.pvalue <= self.pvalue:
+            return self
+        raised = replace(self, pvalue=doubt.pvalue, log_pvalue=math.log(doubt.pvalue), mc_error=None, at_floor=False)
+        return replace(raised, doubt=doubt, undoubted=self.plain)
+
+    @property
+    def plain(self) -> "Calibration":
+        """The calibration with no doubt allowed for."""
+        return self.undoubted or self
+
+    def undecided(self, alpha: float) -> bool:
+        return bool(self.plain.pvalue <= alpha < self.pvalue)
 
     @classmethod
     def analytic(cls, method: str, log_pvalue: float, evidence: Array, **more: Any) -> "Calibration":
@@ -52,7 +71,7 @@ class Calibration:
         else:
             found = np.ones(self.evidence.shape) if self.log_pvalues is None else from_log(self.log_pvalues)
         found.flat[self.best] = self.pvalue
-        return np.asarray(found)
+        return np.asarray(np.maximum(found, self.doubt.pvalue) if self.doubt else found)
 
     def threshold(self, alpha: float) -> float | None:
         """The evidence above which a p-value is at most `alpha`, where resamples give one."""

@@ -46,6 +46,18 @@ class Candidate:
     """What to tell the user if the test rejects and this candidate is the strongest."""
 
 
+@dataclass(frozen=True)
+class Doubt:
+    """A reason why the null's p-value may be too small. A result that rejects only without it is undecided."""
+
+    reason: str
+    """Whole sentences that follow "Cannot tell whether x and y are dependent.": why, and what settles it."""
+    pvalue: float = 1.0
+    """A p-value that holds if the doubt is justified; 1 where there is none."""
+    case: str = ""
+    """When that p-value applies, such as "if the rows are a time series"."""
+
+
 class Statistic(ABC):
     """Candidates, such as pairs of kernels, lags or sets of variables, of which the largest weighted score is tested.
 
@@ -120,6 +132,10 @@ class Statistic(ABC):
     @abstractmethod
     def representations(self) -> tuple[Representation, ...]:
         """One for each variable."""
+
+    def doubt(self, pvalue: float) -> Doubt | None:
+        """Why the null's `pvalue` for this statistic cannot be trusted, if it cannot."""
+        return None
 
     def notes(self, names: Sequence[str]) -> list[str]:
         """What the user should know of how the variables with these names were measured."""

@@ -13,7 +13,6 @@ from hsic.inputs.variables import NanPolicy, Sample, as_sample
 from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.custom import KernelChoice
 from hsic.nulls.base import Null, as_null
-from hsic.nulls.permutation import Permutation
 from hsic.runtime.limits import require_level
 from hsic.runtime.randomness import Seed
 from hsic.runtime.threads import own_threads
@@ -27,7 +26,7 @@ def independence_test(
     kernel: KernelChoice = Adaptive(),
     estimator: Estimator = "unbiased",
     approximation: ApproximationChoice = None,
-    null: Null = Permutation(),
+    null: Null | None = None,
     alpha: float = 0.05,
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
@@ -40,7 +39,7 @@ def independence_test(
         kernel: What is measured; one kernel, or a pair. The default searches many scales.
         estimator: "unbiased" or "biased".
         approximation: How it is computed; one value or a pair. Chosen by cost when left out.
-        null: How it is calibrated.
+        null: How it is calibrated. Left out, it allows for copied rows and time series.
         alpha: The level at which `reject` is decided.
         nan_policy: "raise", or "omit" to drop the rows that have missing values.
         rng: A seed or a NumPy generator.

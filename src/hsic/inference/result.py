@@ -9,7 +9,7 @@ import numpy as np
 
 from hsic.engine.report import Report, draw, plain
 from hsic.engine.search import Calibration
-from hsic.engine.statistic import Representation, Statistic
+from hsic.engine.statistic import Doubt, Representation, Statistic
 from hsic.inference.run import Trial
 from hsic.kernels.base import Kernel
 from hsic.runtime.arrays import Array
@@ -41,6 +41,12 @@ class Result(Report):
     """The natural logarithm of the p-value, which can rank findings that are too strong for a float."""
     reject: bool
     """Whether `pvalue` is at most `alpha`."""
+    undecided: bool = False
+    """Whether `shuffle_pvalue` is at most `alpha` while `pvalue` is not. `doubt` says why."""
+    shuffle_pvalue: float | None = None
+    """The p-value for independent rows, with no doubt allowed for. None under `Shift`."""
+    doubt: Doubt | None = None
+    """Why `pvalue` is above `shuffle_pvalue`, where it is."""
     alpha: float
     cka: float
     """The effect size: HSIC scaled to 1 for identical variables. A search gives it at the pair of scales that is best
@@ -127,6 +133,9 @@ def result_of(trial: Trial, alpha: float, *, names: Sequence[str] | None = None,
         pvalue=calibration.pvalue,
         log_pvalue=calibration.log_pvalue,
         reject=reject,
+        undecided=calibration.undecided(alpha),
+        shuffle_pvalue=None if trial.null.ordered else calibration.plain.pvalue,
+        doubt=calibration.doubt,
         alpha=alpha,
         cka=statistic.candidate(int(statistic.evidence().argmax())).cka,
         n=statistic.n,
@@ -144,7 +153,7 @@ def result_of(trial: Trial, alpha: float, *, names: Sequence[str] | None = None,
         mc_error=calibration.mc_error,
         at_floor=calibration.at_floor,
         weights=calibration.weights,
-        tail_log_pvalue=trial.null.tail_estimate(statistic) if calibration.at_floor else None,
+        tail_log_pvalue=trial.null.tail_estimate(statistic) if calibration.plain.at_floor else None,
         shift_pvalue=trial.shift_pvalue,
         notes=(*trial.sample.notes, *statistic.notes(names), *(best.remarks if reject else ()), *trial.notes),
         **more,

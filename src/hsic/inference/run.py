@@ -11,7 +11,7 @@ from hsic.engine.search import Calibration
 from hsic.engine.statistic import Statistic
 from hsic.inference.checks import doubts
 from hsic.inputs.variables import Sample, Variable
-from hsic.nulls.base import Null
+from hsic.nulls.base import Null, as_null
 from hsic.runtime.randomness import Seed, split
 
 Build: TypeAlias = Callable[[Sample, Job, np.random.Generator], Statistic]
@@ -20,7 +20,7 @@ Build: TypeAlias = Callable[[Sample, Job, np.random.Generator], Statistic]
 
 @dataclass(frozen=True)
 class Trial:
-    """A calibrated statistic. `sample` holds the rows that were used."""
+    """A calibrated statistic. `sample` holds the rows that were used, and `calibration` allows for any doubt."""
 
     sample: Sample
     null: Null
@@ -39,11 +39,13 @@ def tested(sample: Sample) -> list[Variable]:
     return [variable for role, variable in sample.variables.items() if role not in ("strata", "clusters")]
 
 
-def run_test(sample: Sample, build: Build, null: Null, rng: Seed) -> Trial:
+def run_test(sample: Sample, build: Build, null: Null | None, rng: Seed) -> Trial:
     """Keep the rows that the null can use, build the statistic, calibrate it, and check what the null assumes."""
+    null = as_null(null)
     gram_rng, null_rng = split(rng, 2)
     sample = null.usable(sample)
     statistic = build(sample, null.job(sample.n), gram_rng)
     calibration = null.calibrate(statistic, sample, null_rng)
     notes, shift_pvalue = doubts(statistic, tested(sample), sample, null, null_rng)
+    calibration = calibration.doubting(statistic.doubt(calibration.pvalue))
     return Trial(sample, null, statistic, calibration, (*calibration.notes, *notes), shift_pvalue)

@@ -25,6 +25,8 @@ class Null(ABC):
     """How many resamples are asked for; 0 for an analytic null."""
     ordered: ClassVar[bool] = False
     """Whether it uses the order of the rows, which then cannot be sorted or read in parts."""
+    trusts_rows: ClassVar[bool] = True
+    """Whether the user has said what the rows are. If not, a test looks for copies and time series."""
     far_tail: ClassVar[bool] = True
     """Whether very small p-values can be trusted, as a correction for many tests needs."""
 
@@ -108,6 +110,10 @@ class Analytic(Null):
 
 
 def as_null(null: object) -> Null:
+    if null is None:
+        from hsic.nulls.auto import Auto
+
+        return Auto()
     if not isinstance(null, Null):
         raise TypeError(f"null must be Permutation(), Shift(), Spectral() or Gamma(), not {null!r}.")
     return null

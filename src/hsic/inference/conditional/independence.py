@@ -24,7 +24,6 @@ from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.base import Kernel
 from hsic.kernels.custom import KernelChoice, as_kernel, one_each
 from hsic.nulls.base import Null, as_null
-from hsic.nulls.permutation import Permutation
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import TooLargeError, require_choice, require_level
 from hsic.runtime.randomness import Seed, split
@@ -44,7 +43,7 @@ def conditional_test(
     kernel: KernelChoice = Adaptive(),
     estimator: Estimator = "unbiased",
     approximation: ApproximationChoice = None,
-    null: Null = Permutation(),
+    null: Null | None = None,
     alpha: float = 0.05,
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,

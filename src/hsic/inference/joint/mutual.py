@@ -16,7 +16,6 @@ from hsic.inputs.variables import NanPolicy, Sample, as_sample
 from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.custom import KernelLike, as_kernel, one_each
 from hsic.nulls.base import Null, as_null
-from hsic.nulls.permutation import Permutation
 from hsic.runtime.limits import TooLargeError, require_choice, require_level
 from hsic.runtime.randomness import Seed
 from hsic.runtime.threads import own_threads
@@ -30,7 +29,7 @@ def joint_test(
     kernel: KernelLike | tuple[KernelLike, ...] = Adaptive(),
     estimator: Estimator = "unbiased",
     approximation: Approximation | tuple[Approximation, ...] = None,
-    null: Null = Permutation(),
+    null: Null | None = None,
     alpha: float = 0.05,
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
@@ -44,7 +43,7 @@ def joint_test(
         kernel: What is measured; one kernel, or one for each variable. The default searches many scales.
         estimator: "biased" is d-variable HSIC. "unbiased" takes off its mean under independence.
         approximation: How it is computed; one value, or one for each variable. Chosen by cost when left out.
-        null: How it is calibrated.
+        null: How it is calibrated. Left out, it allows for copied rows and time series.
         alpha: The level at which `reject` is decided.
         nan_policy: "raise", or "omit" to drop the rows that have missing values.
         rng: A seed or a NumPy generator.

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from hsic.engine.statistic import Doubt
 from hsic.runtime.remedies import Message
 
 
@@ -14,6 +15,12 @@ def format_pvalue(log_pvalue: float) -> str:
 
 def calibration_words(method: str, n_resamples: int) -> str:
     return method + (f", {n_resamples:,} resamples" if n_resamples else ", approximate")
+
+
+def undecided_words(claim: str, shuffle_pvalue: float, doubt: Doubt) -> str:
+    """The first line of any undecided result."""
+    both = f": p = {doubt.pvalue:.3g} {doubt.case}, and {shuffle_pvalue:.3g} if not" if doubt.case else ""
+    return Message(f"Cannot tell whether {claim}{both}. ", doubt.reason)
 
 
 def aligned(rows: Sequence[Sequence[str]], left: Sequence[int] = (), indent: str = "  ") -> list[str]:

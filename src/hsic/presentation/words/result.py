@@ -6,12 +6,14 @@ from hsic.engine.report import describe, describe_html
 from hsic.inference.result import Result, out_of_reach
 from hsic.kernels.adaptive import Scale
 from hsic.kernels.base import Kernel
-from hsic.presentation.words.common import calibration_words, format_pvalue
+from hsic.presentation.words.common import calibration_words, format_pvalue, undecided_words
 from hsic.runtime.remedies import joined
 
 
 def verdict(result: Result) -> str:
     subject = result.question.format(*result.names)
+    if result.undecided and result.doubt and result.shuffle_pvalue:
+        return undecided_words(f"{subject} are dependent", result.shuffle_pvalue, result.doubt)
     if out_of_reach(result.pvalue, result.n_resamples, result.alpha):
         return f"Cannot tell at the level {result.alpha:g} whether {subject} are dependent."
     return f"{subject} are dependent." if result.reject else f"No evidence that {subject} are dependent."
