@@ -24,13 +24,10 @@ LAYERS = [
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, request, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch):
     examples = [code for skipped, code in EXAMPLE.findall(page.read_text()) if not skipped]
     if any("import torch" in code for code in examples):
         pytest.importorskip("torch")
-    if any(".csv" in code for code in examples):
-        for path in request.getfixturevalue("shared_data").iterdir():
-            (tmp_path / path.name).symlink_to(path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     namespace = {"__name__": "__main__"}
