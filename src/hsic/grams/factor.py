@@ -7,6 +7,7 @@ import numpy as np
 
 from hsic.engine.statistic import Representation
 from hsic.grams.gram import Gram
+from hsic.grams.moments import Inner
 from hsic.grams.third_moments import factor_moments
 from hsic.kernels.base import Kernel, KernelSet
 from hsic.runtime.arrays import Array, spans
@@ -56,11 +57,14 @@ class Factor(Gram):
         self.trace = weights @ self.covariance.diagonal()
         diagonals -= self.trace / n
         self.level_diagonals = diagonals
-        whole = ((weights @ self.covariance**2) * weights).sum(axis=1)
-        diagonal_norm2 = counts @ diagonals**2
-        u_norm2 = whole - diagonal_norm2 * (n / (n - 2)) - self.trace**2 / (n - 1)
-        self.diagonal_norm2 = np.where(diagonal_norm2 > 1e-24 * whole, diagonal_norm2, 0)
-        self.u_norm2 = np.where(u_norm2 > 1e-12 * whole, u_norm2, 0)
+        self.inner = Inner.of(
+            self.covariance,
+            product(diagonals, diagonals, self.row_weights),
+            (weights, weights),
+            (self.trace, self.trace),
+            n,
+        )
+        self.u_norm2, self.diagonal_norm2 = self.inner.norms(1e-12)
 
     @property
     def kernel(self) -> Kernel:
@@ -88,9 +92,7 @@ class Factor(Gram):
         return (basis[rows] * self.weights[0]) @ basis.T
 
     def u_inner(self) -> Array:
-        n, diagonals = self.n, product(self.level_diagonals, self.level_diagonals, self.row_weights)
-        whole = self.weights @ self.covariance**2 @ self.weights.T
-        return whole - diagonals * (n / (n - 2)) - np.outer(self.trace, self.trace) / (n - 1)
+        return self.inner.u_centred
 
     @cached_property
     def _axes(self) -> list[tuple[Array, Array]]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from hsic.engine.statistic import Estimator
 from hsic.grams.factor import Factor, product
+from hsic.grams.moments import Inner
 from hsic.grams.pair import GramPair
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import stream
@@ -46,9 +47,8 @@ class FactorPair(GramPair):
     def __init__(self, x: Factor, y: Factor, estimator: Estimator, *, truncate: bool = True) -> None:
         """With `truncate`, the shuffles and the value compared with them use only the `leading` axes."""
         self.x, self.y, self.truncate = x, y, truncate
-        cross, diagonal_inner = self._observed()
-        u_inner = x.weights @ cross**2 @ y.weights.T - np.outer(x.trace, y.trace) / (x.n - 1)
-        super().__init__(x, y, estimator, u_inner - diagonal_inner * (x.n / (x.n - 2)), diagonal_inner)
+        inner = Inner.of(*self._observed(), (x.weights, y.weights), (x.trace, y.trace), x.n)
+        super().__init__(x, y, estimator, inner.u_centred, inner.diagonal)
 
     def _observed(self) -> tuple[Array, Array]:
         """The cross-products of the two bases and of the two sets of diagonals."""

@@ -23,7 +23,7 @@ from hsic.runtime.progress import track
 from hsic.runtime.threads import parallel, stream
 from hsic.similarity.alignment import Aligned
 from hsic.similarity.frames import Frame, stored
-from hsic.similarity.moments import Cells, extended
+from hsic.similarity.moments import Cells, extended_layer
 from hsic.similarity.refitting import refitting_changes
 
 MIN_ROWS = 5
@@ -159,7 +159,7 @@ def _from_features(layers: Sequence[Variable], cells: Cells) -> tuple[list[Array
 
 def _u_factor(layer: Variable) -> Array:
     """F such that _partner(F) @ F.T is the U-centred Gram matrix, except on the diagonal."""
-    factor, n = extended(stored(layer), Frame.of(layer), np.float64), layer.n
+    factor, n = extended_layer(stored(layer), Frame.of(layer), np.float64), layer.n
     sums = factor[:, :-2] @ factor[:, :-2].sum(axis=0) - factor[:, -2]
     factor[:, -2] = row_effects(sums, sums.sum(), n)
     return factor

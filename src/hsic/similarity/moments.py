@@ -9,6 +9,7 @@ import numpy as np
 
 from hsic.engine.statistic import Estimator
 from hsic.grams.gram import Norms
+from hsic.grams.moments import CrossMoments, extended
 from hsic.grams.pair import Alignment
 from hsic.runtime.arrays import Tensor, as_double, namespace, spans
 from hsic.runtime.threads import parallel, stream
@@ -36,11 +37,7 @@ class Cells:
 
 
 class Moments:
-    """Cross-products of layers, each with two more columns: its rows' squared norms, and ones.
-
-    Those columns give the means and the diagonals of the centred Gram matrices, which the unbiased estimator leaves
-    out. So one pass is enough, and the origin need not be the mean.
-    """
+    """The sums of `CrossMoments` for every pair of layers that a grid needs, in one pass."""
 
     def __init__(self, frames: Sequence[Frame], cells: Cells, dtype: Any = np.float64) -> None:
         self.frames, self.cells, self.dtype, self.n = frames, cells, dtype, 0
@@ -58,7 +55,7 @@ class Moments:
         parts = list(product(range(len(layers)), range(len(pieces))))
 
         def extend(part: tuple[int, int]) -> Tensor:
-            return extended(layers[part[0]][pieces[part[1]]], self.frames[part[0]], self.dtype)
+            return extended_layer(layers[part[0]][pieces[part[1]]], self.frames[part[0]], self.dtype)
 
         ready = dict(zip(parts, parallel(extend, parts, seconds=seconds, step="Centring"), strict=True))
 
@@ -75,47 +72,29 @@ class Moments:
         self.n += layers[0].shape[0]
 
     def alignment(self, estimator: Estimator) -> Alignment:
-        n, xp = self.n, namespace(self.sums[0, 0])
-        means, traces, readouts = [], [], []
-        for i in range(len(self.frames)):
-            averages = self.sums[i, i][-1] / n
-            mean = averages[:-2]
-            variance = averages[-2] - mean @ mean
-            means.append(mean)
-            traces.append(n * variance)
-            # An extended row times this is its squared distance from the mean, less the average of those.
-            readouts.append(xp.concat([-2 * mean, averages[-1:], (mean @ mean - variance)[None]]))
-
-        def inner(i: int, j: int) -> Tensor:
-            """Of the centred matrices: their U-centred parts, their diagonals, and the whole of them."""
-            sums, a, b = self.sums[i, j], means[i], means[j]
-            cross = sums[:-2, :-2]
-            whole = xp.sum(xp.vecdot(cross, cross)) - 2 * n * (a @ (cross @ b)) + n * n * (a @ a) * (b @ b)
-            diagonal = readouts[i] @ sums @ readouts[j]
-            return xp.stack([whole - diagonal * (n / (n - 2)) - traces[i] * traces[j] / (n - 1), diagonal, whole])
-
-        found = {pair: inner(*pair) for pair in self.cells.pairs()}
+        xp = namespace(self.sums[0, 0])
+        found = {pair: CrossMoments(sums).inner() for pair, sums in self.sums.items()}
 
         def norms(layers: range) -> Norms:
-            u_norm2, diagonal, whole = xp.stack([found[i, i] for i in layers]).T
-            side = Norms()
-            side.n, side.trace, side.scale = n, xp.stack([traces[i] for i in layers]), 1.0
-            side.u_norm2 = xp.where(u_norm2 > 1e-13 * whole, u_norm2, 0.0)
-            side.diagonal_norm2 = xp.where(diagonal > 0, diagonal, 0.0)
+            side, own = Norms(), [found[i, i] for i in layers]
+            side.n, side.trace, side.scale = self.n, xp.concat([each.x_trace for each in own]), 1.0
+            side.u_norm2, side.diagonal_norm2 = map(xp.concat, zip(*(each.norms(1e-13) for each in own), strict=True))
             return side
 
         rows, columns = self.cells.rows, self.cells.columns
-        grid = xp.stack([xp.stack([found[min(i, j), max(i, j)] for j in columns]) for i in rows])
-        return Alignment(norms(rows), norms(columns), estimator, grid[..., 0], grid[..., 1])
+        cells = [found[min(i, j), max(i, j)] for i in rows for j in columns]
+        u_inner, diagonal = (
+            xp.reshape(xp.concat(each), (len(rows), len(columns)))
+            for each in ([cell.u_centred for cell in cells], [cell.diagonal for cell in cells])
+        )
+        return Alignment(norms(rows), norms(columns), estimator, u_inner, diagonal)
 
 
-def extended(values: Tensor, frame: Frame, dtype: Any) -> Tensor:
-    """`values` in the `frame`, then their squared norms, then ones."""
-    xp = namespace(values)
-    if xp is not np:
-        points = frame.apply(values, dtype)
-        norms = xp.sum(points * points, axis=1, keepdims=True)
-        return xp.concat([points, norms, xp.ones_like(norms)], axis=1)
+def extended_layer(values: Tensor, frame: Frame, dtype: Any) -> Tensor:
+    """The `extended` form of `values` in the `frame`."""
+    if namespace(values) is not np:
+        return extended(frame.apply(values, dtype))
+    # Written in place, since a layer can be large.
     out = np.empty((len(values), values.shape[1] + 2), dtype, order="F" if values.shape[1] < 16 else "C")
     points = frame.apply(values, dtype, out=out[:, :-2])
     out[:, -2], out[:, -1] = np.einsum("ij,ij->i", points, points), 1

@@ -9,6 +9,7 @@ import numpy as np
 
 from hsic.engine.statistic import Estimator
 from hsic.grams.factor import Factor
+from hsic.grams.moments import CrossMoments, extended
 from hsic.grams.pair import GramPair
 from hsic.grams.summaries.feature_maps import FeatureMap
 from hsic.runtime.arrays import Array, spans
@@ -24,14 +25,14 @@ _LUMPY = (
 
 
 def cross_products(maps: Sequence[FeatureMap], places: Sequence[Sequence[int]], columns: list[Array]) -> Array:
-    """Z.T @ Z. Z holds each variable's features and each of its kernels' squared norms, and then a column of ones."""
+    """Z.T @ Z, where Z holds the extended features of x and then of y."""
     sums: Any = 0
     for rows in spans(len(columns[0]), _ROWS):
-        blocks = []
-        for each, own in zip(maps, places, strict=True):
-            features = each.features(np.column_stack([columns[i][rows] for i in own]))
-            blocks += [features, np.square(features) @ each.weights.T]
-        side_by_side = np.column_stack([*blocks, np.ones(len(blocks[0]))])
+        features = (
+            each.features(np.column_stack([columns[i][rows] for i in own]))
+            for each, own in zip(maps, places, strict=True)
+        )
+        side_by_side = np.hstack([extended(values, each.weights) for values, each in zip(features, maps, strict=True)])
         sums += side_by_side.T @ side_by_side
     return np.asarray(sums)
 
@@ -43,25 +44,20 @@ def _without_rows(*_: Any, **__: Any) -> NoReturn:
 class SummedFactor(Factor):
     """A factor of which only sums over the rows are known: the centred cross-products of its features and diagonals."""
 
-    def __init__(self, fitted: FeatureMap, n: int, covariance: Array, diagonals: Array) -> None:
+    def __init__(self, fitted: FeatureMap, n: int, moments: CrossMoments) -> None:
         self.kernel_set, self.kernels, self.search_weights = (
             fitted.kernel_set,
             fitted.kernel_set.kernels,
             fitted.kernel_set.search_weights,
         )
         self.n, self.scale, self.weights = n, fitted.kernel_set.scale, fitted.weights
-        self.representation, self.basis = fitted.representation, np.empty((0, len(covariance)))
-        self.covariance, self.diagonal_products = covariance, diagonals
-        self.trace = self.weights @ covariance.diagonal()
-        whole, u_norm2 = (self.weights @ covariance**2 * self.weights).sum(axis=1), self.u_inner().diagonal()
-        self.diagonal_norm2 = np.where(diagonals.diagonal() > 1e-24 * whole, diagonals.diagonal(), 0)
-        self.u_norm2 = np.where(u_norm2 > 1e-9 * whole, u_norm2, 0)
+        rank = self.weights.shape[1]
+        self.covariance, self.inner = moments.scatter()[:rank, :rank], moments.inner()
+        self.representation, self.basis = fitted.representation, np.empty((0, len(self.covariance)))
+        self.trace = self.inner.x_trace
+        self.u_norm2, self.diagonal_norm2 = self.inner.norms(1e-9)
 
     diagonal = centred_rows = _without_rows
-
-    def u_inner(self) -> Array:
-        n, whole = self.n, self.weights @ self.covariance**2 @ self.weights.T
-        return whole - self.diagonal_products * (n / (n - 2)) - np.outer(self.trace, self.trace) / (n - 1)
 
     @cached_property
     def third_moments(self) -> ThirdMoments:
@@ -83,27 +79,15 @@ class SummedPair(GramPair):
     has_rows = False
 
     def __init__(self, maps: Sequence[FeatureMap], sums: Array, estimator: Estimator) -> None:
-        n, means = round(sums[-1, -1]), sums[-1, :-1] / sums[-1, -1]
-        scatter = sums[:-1, :-1] - n * np.outer(means, means)
-        own, readouts, start = [], [], 0
-        for each in maps:
-            kernels, rank = each.weights.shape
-            own.append(features := slice(start, start + rank))
-            start += rank + kernels
-            # Up to a constant, a row's squared distance from the mean is linear in its features and its squared norm.
-            readout = np.zeros((kernels, len(means)))
-            readout[:, features], readout[:, start - kernels : start] = (
-                -2 * each.weights * means[features],
-                np.eye(kernels),
-            )
-            readouts.append(readout)
-        x, y = (
-            SummedFactor(each, n, scatter[part, part], readout @ scatter @ readout.T)
-            for each, part, readout in zip(maps, own, readouts, strict=True)
-        )
-        diagonal_inner = readouts[0] @ scatter @ readouts[1].T
-        u_inner = x.weights @ scatter[own[0], own[1]] ** 2 @ y.weights.T - np.outer(x.trace, y.trace) / (n - 1)
-        super().__init__(x, y, estimator, u_inner - diagonal_inner * (n / (n - 2)), diagonal_inner)
+        split = sum(maps[0].weights.shape) + 1
+        own = slice(split), slice(split, None)
+
+        def moments(i: int, j: int) -> CrossMoments:
+            return CrossMoments(sums[own[i], own[j]], maps[i].weights, maps[j].weights)
+
+        x, y = (SummedFactor(maps[i], round(sums[-1, -1]), moments(i, i)) for i in (0, 1))
+        inner = moments(0, 1).inner()
+        super().__init__(x, y, estimator, inner.u_centred, inner.diagonal)
 
     def law(self) -> Law:
         cubes = np.outer(self.x.third_moments.entries, self.y.third_moments.entries) * self.per_deviation**3

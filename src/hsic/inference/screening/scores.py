@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from hsic.grams.moments import CrossMoments, extended
 from hsic.inference.screening.columns import BinnedColumn
 from hsic.inference.screening.margins import NullShape, level_kernels, norms, shape_of
 from hsic.inference.screening.tails import log_tail
@@ -37,11 +38,10 @@ class Panel:
     members: Array
     counts: Array
     features: Array
-    """By levels: the centred features, each kernel's diagonal, and 1."""
+    """By levels: the centred features, `extended`."""
     weights: Array
     search_weights: Array
     norms: Array
-    traces: Array
     shape: NullShape
 
     @classmethod
@@ -54,9 +54,7 @@ class Panel:
             counts[row, : len(column)], basis[row, : len(column), : values.shape[1]] = column.levels.counts, values
         shares = (counts / counts.sum(axis=1, keepdims=True))[:, None, :]
         basis -= shares @ basis
-        diagonals = basis**2 @ weights.T
-        traces = (counts[:, None, :] @ diagonals)[:, 0]
-        features = np.concatenate([basis, diagonals - shares @ diagonals, np.ones((*counts.shape, 1))], axis=2)
+        features = extended(basis, weights)
         kernels = level_kernels(basis, weights)
         whole = np.concatenate([norms(*each) for each in zip(kernels, counts[:, None], strict=True)])
         return cls(
@@ -66,7 +64,6 @@ class Panel:
             weights,
             first.kernel_set.search_weights,
             whole,
-            traces,
             shape_of(kernels, counts),
         )
 
@@ -159,32 +156,14 @@ def _score_tile(x: Panel, y: Panel, count: TableCounter, dtype: type) -> Array:
                 factorials[pairs] = _log_factorial(tables[:-1, :, :-1]).sum(axis=(0, 2))
             half = x_features[i].T @ tables[:-1].reshape(x.size, -1).astype(dtype)
             products = half.reshape(len(half), -1, y.size + 1)[:, :, :-1].swapaxes(0, 1) @ y_features[others]
-            means = (x.traces[i] / x.counts[i].sum(), y.traces[others] / y.counts[others].sum(axis=1, keepdims=True))
+            moments = CrossMoments(products, x.weights.astype(dtype), y.weights.astype(dtype))
             whole = not (x_lost[pairs].any() or y_lost[pairs].any())
-            inner[pairs] = _u_inner(products, x.weights.astype(dtype), y.weights.astype(dtype), *means, whole)
+            # Pairs that lack some rows are centred afresh on those that they share. Those with too few are not tested.
+            with np.errstate(divide="ignore", invalid="ignore"):
+                inner[pairs] = moments.inner(centred=whole).u_centred
     found = _test(inner, _Side.of(x, x_rows, x_lost), _Side.of(y, y_rows, y_lost), factorials)
     found["x"], found["y"] = x.members[x_rows], y.members[y_rows]
     return found
-
-
-def _u_inner(products: Array, x_weights: Array, y_weights: Array, x_mean: Array, y_mean: Array, whole: bool) -> Array:
-    """The inner products of the U-centred Gram matrices, from the sums of products of two panels' features.
-
-    The means are those of the diagonals over each whole column. Unless the pairs have `whole` columns, everything is
-    centred afresh on the rows that they share.
-    """
-    a, b = x_weights.shape[1], y_weights.shape[1]
-    n = np.maximum(products[:, -1:, -1:], MIN_ROWS)
-    diagonals = products[:, a:-1, b:-1]
-    if not whole:
-        x_shift, y_shift = products[:, :, -1] / n[:, 0], products[:, -1, :] / n[:, 0]
-        products = products - products[:, :, -1:] * y_shift[:, None, :]
-        x_mean = x_mean + x_shift[:, a:-1] - x_shift[:, :a] ** 2 @ x_weights.T
-        y_mean = y_mean + y_shift[:, b:-1] - y_shift[:, :b] ** 2 @ y_weights.T
-        left = products[:, a:-1] - (2 * x_weights * x_shift[:, None, :a]) @ products[:, :a]
-        diagonals = left[:, :, b:-1] - left[:, :, :b] @ (2 * y_weights * y_shift[:, None, :b]).swapaxes(1, 2)
-    squares = x_weights @ (np.square(products[:, :a, :b]).reshape(-1, b) @ y_weights.T).reshape(len(n), a, -1)
-    return np.asarray(squares - diagonals * (n / (n - 2)) - x_mean[..., None] * y_mean[:, None, :] * (n * n / (n - 1)))
 
 
 def _test(inner: Array, x: _Side, y: _Side, factorials: Array) -> Array:
