@@ -1,14 +1,10 @@
 """The Python examples in the README and the manual run, and imports between layers go one way."""
 
 import ast
-import re
-from pathlib import Path
 
 import pytest
+from manual import PAGES, ROOT, run_examples
 
-ROOT = Path(__file__).resolve().parents[1]
-EXAMPLE = re.compile(r"(<!-- not run -->\n+)?```python\n(.*?)```", re.DOTALL)
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if EXAMPLE.search(page.read_text())]
 LAYERS = [
     {"runtime"},
     {"inputs", "datasets"},
@@ -25,14 +21,9 @@ LAYERS = [
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
-    examples = [code for skipped, code in EXAMPLE.findall(page.read_text()) if not skipped]
-    if any("import torch" in code for code in examples):
-        pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    namespace = {"__name__": "__main__"}
-    for code in examples:
-        exec(compile(code, page.name, "exec"), namespace)
+    run_examples(page)
 
 
 def test_imports_run_one_way():

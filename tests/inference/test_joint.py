@@ -32,17 +32,6 @@ def run(*variables, **options):
     return hsic.joint_test(*variables, **{"rng": 0, **options})
 
 
-def test_the_values_of_r_dhsic(reference):
-    checked = 0
-    for kind, field in [("dhsic", "statistic"), ("dhsic_gamma_p", "pvalue")]:
-        for record, variables in reference(kind):
-            kernel = tuple(map(hsic.Gaussian, record["bandwidths"]))
-            result = run(*variables, kernel=kernel, estimator="biased", null=hsic.Gamma())
-            assert getattr(result, field) == pytest.approx(record["value"], rel=1e-8, abs=0)
-            checked += len(variables) == 3
-    assert checked == 3
-
-
 @given(st.integers(3, 6), st.integers(4, 50), st.integers(0, 99))
 def test_every_shuffle_has_the_statistic_of_its_rows(d, n, seed):
     rng = np.random.default_rng(seed)

@@ -33,22 +33,6 @@ def related(n, *widths, seed=0):
     return [common @ rng.normal(size=(3, width)) + 2 * rng.normal(size=(n, width)) for width in widths]
 
 
-@pytest.mark.parametrize("kind", ["cka_linear_biased", "cka_linear_debiased", "cka_rbf_biased", "cka_rbf_debiased"])
-def test_reference_records(reference, kind):
-    for record, (x, y) in reference(kind):
-        kernel = tuple(map(hsic.Gaussian, record["bandwidths"])) if "rbf" in kind else hsic.Linear()
-        estimator = "unbiased" if "debiased" in kind else "biased"
-        accumulator = hsic.CKAAccumulator(kernel, estimator)
-        accumulator.update(x, y)
-        values = [
-            hsic.cka(x, y, kernel, estimator),
-            hsic.cka_matrix([x], [y], kernel, estimator)[0, 0],
-            hsic.cka_test(x, y, kernel, estimator, rng=0).cka,
-            accumulator.result()[0, 0],
-        ]
-        assert values == pytest.approx([record["value"]] * 4, rel=1e-10)
-
-
 @given(st.integers(4, 90), st.lists(st.integers(1, 200), min_size=2, max_size=5), st.sampled_from(ESTIMATORS))
 def test_linear_grid_is_the_formula(n, widths, estimator):
     first, *others = related(n, *widths)

@@ -1,8 +1,6 @@
 """The weighted chi-squared tail against closed forms, SciPy, reference records and its own symmetries."""
 
-import json
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,16 +11,22 @@ from scipy import integrate, special, stats
 
 from hsic.tails.chi2 import weighted_chi2_logsf, weighted_chi2_sf
 
-REFERENCE = Path(__file__).parents[3] / "shared" / "data" / "reference.json"
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
 
 
-@pytest.mark.skipif(not REFERENCE.exists(), reason="the reference records are absent")
-def test_reference_records():
-    records = [record for record in json.loads(REFERENCE.read_text()) if record["what"] == "weighted_chi2_sf"]
-    assert records
-    for record in records:
-        assert_allclose(weighted_chi2_sf(record["q"], record["weights"], record["df"]), record["value"], rtol=1e-9)
+@pytest.mark.parametrize(
+    ("weights", "df", "q", "expected"),
+    [
+        ([0.6, 0.3, 0.1], 1, [0.1, 0.7, 2], [0.945786153933, 0.506438233470, 0.123959074162]),
+        ([0.6, 0.3, 0.1], 2, [0.2, 2, 6], [0.993547117994, 0.399794996782, 0.0161029729032]),
+        ([0.6, 0.3, 0.1], [2, 4, 6], [1, 3, 8], [0.966640377926, 0.419554624612, 0.00871536377045]),
+        ([0.6, 0.3, 0.1], 1, [15, 60, 275], [9.10014160164e-07, 2.37513335878e-23, 1.71894581760e-101]),
+        ([0.6, 0.3, -0.4, -0.1], 1, [-5, 0, 60], [0.999780191118, 0.650195382718, 1.54920234887e-23]),
+    ],
+)
+def test_against_fifty_digit_integrals(weights, df, q, expected):
+    """The first three are Imhof's (1961) examples. The values are contour integrals by mpmath 1.4.1."""
+    assert_allclose(weighted_chi2_sf(q, weights, df), expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("df", [0.01, 0.3, 1, 2, 7.5, 100, 1e4])

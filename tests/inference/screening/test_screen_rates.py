@@ -80,10 +80,9 @@ def test_power_is_the_single_tests(shape):
     assert screened >= max(single - 5, 25)
 
 
-def test_spellman_genes_shuffled_against_time(shared_data):
-    frame = pd.read_csv(shared_data / "spellman.csv")
-    genes = np.random.default_rng(0).permuted(frame.drop(columns="time").to_numpy(), axis=0)
-    pvalues = hsic.screen(genes, frame["time"], rng=0).pairs["pvalue"]
+def test_thousands_of_short_rounded_columns_against_time():
+    genes = (0.3 * np.random.default_rng(0).standard_t(4, size=(23, 4000))).round(2)
+    pvalues = hsic.screen(genes, np.arange(23), rng=0).pairs["pvalue"]
     assert_valid(pvalues)
     assert np.count_nonzero(pvalues <= 0.01) >= fewest_rejections(len(pvalues), 0.01)
 
