@@ -15,7 +15,7 @@ from hsic.inference.joint import joint_test
 from hsic.inference.residual import residual_test
 from hsic.inference.result import Result
 from hsic.inference.screening import ScreenResult, feature_scores, screen
-from hsic.inputs.files import ReadOptions, Table, read_table
+from hsic.inputs.files import ReadError, ReadOptions, Table, read_table
 from hsic.kernels.adaptive import Adaptive, Scale
 from hsic.kernels.base import Kernel
 from hsic.kernels.custom import Precomputed
@@ -59,6 +59,7 @@ __all__ = [
     "Polynomial",
     "Precomputed",
     "RandomFeatures",
+    "ReadError",
     "ReadOptions",
     "Result",
     "Scale",

@@ -135,7 +135,7 @@ def test_sums_in_a_folder_are_refused(run, frame, tmp_path, copies):
     rows = pd.concat([frame[["dose", "effect"]].abs()] * copies) + np.arange(90 * copies)[:, None] / 1000
     (tmp_path / "parts").mkdir()
     pd.concat([rows, rows.sum().to_frame().T]).to_csv(tmp_path / "parts" / "rows.csv", index=False)
-    assert "seems to hold totals" in run("-x dose -y effect", "parts")[2]
+    assert "holds the sum of its columns" in run("-x dose -y effect", "parts")[2]
 
 
 def test_a_folder_takes_units_and_late_text(run, frame, tmp_path):

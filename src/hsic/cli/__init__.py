@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import App
 
-from hsic.cli.advice import in_flags
-from hsic.cli.terminal import progress_bar
+from hsic.cli.terminal import progress_bar, say
 from hsic.runtime.remedies import message_of
 
 app = App(
@@ -37,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has what it wanted. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
-        print(f"hsic: {in_flags(message_of(error))}", file=sys.stderr)
+        say("hsic: " + message_of(error))
         return 1
     except KeyboardInterrupt:
         print("hsic: stopped.", file=sys.stderr)

@@ -16,7 +16,7 @@ from hsic.cli.terminal import show
 from hsic.cli.writing import TABLE_FORMATS, check_destination, replacing, write_table
 from hsic.engine.report import page
 from hsic.inference.screening.corrections import Correction
-from hsic.inputs.files.table import find_all, name_key
+from hsic.inputs.files.table import find_readable, name_key
 from hsic.runtime.limits import require_count
 
 
@@ -86,8 +86,9 @@ def screen(
         raise ValueError(f"{target!r} is both the --target and excluded.")
     unread = tuple(name for name in exclude if name_key(name) not in map(name_key, calibrating.columns))
     options = replace(reading.options(), exclude=unread)
-    with opened(file, wanted, options, scheduler) as table:
-        left_out = find_all(calibrating.columns, table)
+    with opened(file, wanted, options, scheduler, set_aside=True) as table:
+        left_out = find_readable(calibrating.columns, table, table.set_aside)
+        find_readable(targets, table, table.set_aside)
         result = hsic.screen(
             table.select([name for name in table if name not in left_out]),
             target,

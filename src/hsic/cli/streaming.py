@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hsic.cli.reading import load
+from hsic.cli.terminal import say
 from hsic.inputs.files import ReadOptions, Table
 from hsic.runtime.extras import require_extra
 
@@ -14,36 +15,31 @@ if TYPE_CHECKING:
     from hsic.inputs.partitions.files import FileSource
 
 _CONNECT_SECONDS = 10
-_SMALL_BYTES = 2**21
 
 
 @contextmanager
 def opened(
-    file: str, columns: Sequence[str] | None, options: ReadOptions, scheduler: str | None = None
+    file: str,
+    columns: Sequence[str] | None,
+    options: ReadOptions,
+    scheduler: str | None = None,
+    *,
+    set_aside: bool = False,
 ) -> Iterator["Table | FileSource"]:
     """The table in memory, or a source of its parts if it is a folder, is large, or is to be read by a cluster."""
+    from hsic.inputs.partitions.files import FileSource, is_large
+
     path = Path(file).expanduser()
-    if scheduler is None and (file == "-" or not _is_large(path, columns)):
-        yield load(file, columns, options)
+    if scheduler is None and (file == "-" or not is_large(path, columns)):
+        yield load(file, columns, options, set_aside=set_aside)
         return
     if file == "-":
         raise ValueError("A cluster cannot read standard input. Name a file or folder that its workers can see.")
-    from hsic.inputs.partitions.files import FileSource
-
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(_connect(scheduler))
-        source = FileSource(path, columns, options, client)
-        print(source.description, *source.notes, sep="\n", file=sys.stderr)
+        source = FileSource(path, columns, options, client, set_aside=set_aside)
+        say(source.description, *source.notes)
         yield source
-
-
-def _is_large(path: Path, columns: Sequence[str] | None) -> bool:
-    # Small files should not wait for Arrow to load.
-    if not path.is_dir() and not (path.is_file() and path.stat().st_size > _SMALL_BYTES):
-        return False
-    from hsic.inputs.partitions.files import is_large
-
-    return is_large(path, columns)
 
 
 def _connect(address: str) -> Any:

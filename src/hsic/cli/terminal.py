@@ -55,8 +55,18 @@ def progress_bar() -> Iterator[None]:
 
 
 def show(result: Any, *, as_json: bool, **options: Any) -> None:
-    """Print a result. Control characters in column names must not reach the terminal as commands."""
+    """Print a result."""
     if as_json:
         print(json.dumps(result.to_dict(), allow_nan=False))
     else:
-        print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", in_flags(describe(result, **options))))
+        print(_printable(describe(result, **options)))
+
+
+def say(*messages: str) -> None:
+    """Print notes or an error on standard error."""
+    print(*map(_printable, messages), sep="\n", file=sys.stderr)
+
+
+def _printable(message: str) -> str:
+    """Control characters in names and cells must not reach the terminal as commands."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", in_flags(message))

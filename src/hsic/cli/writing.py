@@ -1,20 +1,22 @@
 """Writing tables, pictures and pages. A write that fails leaves an existing file as it was."""
 
+import io
 import os
+import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from hsic.runtime.arrays import Array
 from hsic.runtime.extras import require_extra
 
-TABLE_FORMATS = {".csv": "FORMAT csv", ".tsv": "FORMAT csv, DELIMITER '\t'", ".parquet": "FORMAT parquet"}
+TABLE_FORMATS = (".csv", ".tsv", ".parquet")
 
 
 def check_destination(path: str | Path, suffixes: Collection[str] = TABLE_FORMATS) -> None:
@@ -63,15 +65,22 @@ def write_table(columns: Mapping[str, Array | Sequence[Any]], path: str | Path |
     NaN and None are missing values. In CSV and TSV, text that a spreadsheet would run as a formula gets a leading
     apostrophe.
     """
-    if path is not None:
-        check_destination(path)
-        with replacing(path) as draft:
-            _copy(columns, draft, Path(path).suffix.lower())
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    suffix = ".csv" if path is None else Path(path).suffix.lower()
+    clean = str if suffix == ".parquet" else _inert
+    table = pa.table([_column(values, clean) for values in columns.values()], list(map(clean, columns)))
+    if path is None:
+        _write_text(table, text := io.BytesIO(), ",")
+        shutil.copyfileobj(io.StringIO(text.getvalue().decode()), sys.stdout)
         return
-    with tempfile.TemporaryDirectory(prefix="hsic-") as folder:
-        _copy(columns, draft := Path(folder, "table.csv"), ".csv")
-        with draft.open(encoding="utf-8") as file:
-            shutil.copyfileobj(file, sys.stdout)
+    check_destination(path)
+    with replacing(path) as draft, draft.open("wb") as file:
+        if suffix == ".parquet":
+            pq.write_table(table, file)
+        else:
+            _write_text(table, file, "," if suffix == ".csv" else "\t")
 
 
 def _inert(text: str) -> str:
@@ -79,34 +88,25 @@ def _inert(text: str) -> str:
     return "'" + text if formula else text
 
 
-def _copy(columns: Mapping[str, Array | Sequence[Any]], file: Path, suffix: str) -> None:
-    import duckdb
+def _column(values: Array | Sequence[Any], clean: Callable[[str], str]) -> Any:
+    import pyarrow as pa
 
-    from hsic.inputs.files.database import connect, literal
+    array = np.asarray(values)
+    if array.dtype.kind not in "OUST":
+        return pa.array(array, from_pandas=True)
+    column = pa.array([clean(cell) if isinstance(cell, str) else cell for cell in array.tolist()], from_pandas=True)
+    return column.cast(pa.string()) if pa.types.is_null(column.type) else column
 
-    clean = str if suffix == ".parquet" else _inert
-    arrays, terms, labels = {}, [], []
-    for j, (name, values) in enumerate(columns.items()):
-        array, term = np.asarray(values), f"c{j}"
-        if array.dtype.kind in "OUST":
-            # DuckDB needs pandas to scan text, so it gets codes and a list to look them up in.
-            cells = array.tolist()
-            distinct = [cell for cell in dict.fromkeys(cells) if cell is not None and cell == cell]
-            codes = {cell: code for code, cell in enumerate(distinct, 1)}
-            array = np.array([codes.get(cell, 0) for cell in cells], np.int64)
-            text = any(isinstance(cell, str) for cell in distinct) or not distinct
-            labels.append([clean(str(cell)) for cell in distinct] if text else distinct)
-            term = f"(${len(labels)}{'::VARCHAR[]' * text})[{term}]"
-        elif array.dtype.kind == "f":
-            term = f"CASE WHEN isnan({term}) THEN NULL ELSE {term} END"
-        elif array.dtype == "M8[D]":
-            array, term = array.astype("M8[s]"), f"{term}::DATE"
-        arrays[f"c{j}"] = np.ascontiguousarray(array)
-        terms.append(term + ' AS "' + clean(name).replace('"', '""') + '"')
-    with connect() as connection:
-        connection.register("cells", arrays)
-        query = f"COPY (SELECT {', '.join(terms)} FROM cells) TO {literal(str(file))} ({TABLE_FORMATS[suffix]})"
-        try:
-            connection.execute(query, labels)
-        except duckdb.IOException as error:
-            raise OSError(str(error).rpartition(": ")[2]) from None
+
+def _write_text(table: Any, file: BinaryIO, delimiter: str) -> None:
+    """Arrow quotes all text or none, so it is asked for quotation marks only if some cell needs them."""
+    from pyarrow import csv
+
+    def style(cells: Iterable[str | None]) -> str:
+        return "needed" if any(cell and re.search(f'[{delimiter}"\r\n]', cell) for cell in cells) else "none"
+
+    cells = (cell for column in table.columns if column.type == "string" for cell in column.unique().to_pylist())
+    options = csv.WriteOptions(
+        delimiter=delimiter, quoting_style=style(cells), quoting_header=style(table.column_names)
+    )
+    csv.write_csv(table, file, options)

@@ -4,6 +4,7 @@ import datetime
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral, Real
@@ -13,8 +14,13 @@ import numpy as np
 
 from hsic.runtime.arrays import Array, to_numpy
 
-_EXACT_INTEGERS = 2**53
+EXACT_INTEGERS = 2**53
 _DECIMAL = re.compile(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?")
+_MISSING_TYPES = frozenset({"NAType", "MaskedConstant"})
+
+
+class UnusableColumnError(TypeError):
+    """A column holds something other than numbers, dates or labels."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,12 @@ class Block:
     """For dates, the one that 0 stands for. The values are seconds since then."""
     unit: str | None = None
     """What a file wrote beside each number, such as kg or $; s for durations."""
+    problem: str | None = None
+    """Why the column cannot be used, in which case all its values are missing. A screen sets it aside."""
+
+    @classmethod
+    def unusable(cls, rows: int, name: str | None, problem: str) -> "Block":
+        return cls(np.full((rows, 1), np.nan), name, problem=problem)
 
     def missing(self) -> Array | None:
         """Which rows hold a missing or infinite value, or None if none does."""
@@ -56,8 +68,10 @@ def blocks_of(data: Any, name: str) -> list[Block]:
         return _named(data, name)
     if isinstance(data, str | bytes):
         raise TypeError(f"{name} is the text {data!r}. Pass the column's values, not its name.")
-    if type(data).__module__.partition(".")[0] in ("pandas", "polars", "pyarrow"):
-        return _from_frame(data, name)
+    # A subclass of a frame is still one.
+    for library in ("pandas", "polars", "pyarrow"):
+        if any(kind.__module__.partition(".")[0] == library for kind in type(data).__mro__):
+            return _from_frame(data, sys.modules[library], name)
     if hasattr(data, "toarray"):
         raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
     return _from_array(_as_array(data, name), name, None)
@@ -109,50 +123,37 @@ def _as_array(data: Any, name: str) -> Array:
     return np.array(data, dtype=object) if array.dtype.kind in "US" and isinstance(data, Sequence) else array
 
 
-def _from_frame(data: Any, name: str) -> list[Block]:
-    import narwhals as nw
-
-    library = sys.modules[type(data).__module__.partition(".")[0]]
+def _from_frame(data: Any, library: Any, name: str) -> list[Block]:
     if library.__name__ == "pandas":
         data = data.to_frame() if isinstance(data, library.MultiIndex) else data
         if isinstance(data, library.DataFrame):
-            # narwhals refuses the repeated column names that pandas allows.
-            return [block for _, column in data.items() for block in _from_frame(column, name)]
+            return [block for _, column in data.items() for block in _from_frame(column, library, name)]
         data = data if isinstance(data, library.Series) else library.Series(data)
-        if isinstance(data.dtype, library.PeriodDtype):
-            data = data.dt.to_timestamp()
+        column = None if data.name is None else str(data.name)
         if isinstance(data.dtype, np.dtype):
-            return _from_array(data.to_numpy(), name, None if data.name is None else str(data.name))
-    elif library.__name__ == "pyarrow" and isinstance(data, library.Array):
-        data = library.chunked_array([data])
-    elif library.__name__ == "pyarrow" and isinstance(data, library.RecordBatch | library.Table):
-        named = zip(data.column_names, data.columns, strict=True)
-        return [block for key, column in named for block in _named({key: column}, name)]
-    frame = nw.from_native(data, allow_series=True)
-    if isinstance(frame, nw.LazyFrame):
-        frame = frame.collect()
-    columns = [frame] if isinstance(frame, nw.Series) else frame.iter_columns()
-    return [block for column in columns for block in _from_series(column, name)]
+            return _from_array(data.to_numpy(), name, column)
+        return [_typed(data, name, column)]
+    if library.__name__ == "polars":
+        data = data.collect() if isinstance(data, library.LazyFrame) else data
+        series = [data] if isinstance(data, library.Series) else data.get_columns()
+        # Arrow has no type for these.
+        plain = (library.Object, library.Int128, getattr(library, "UInt128", library.Int128))
+        named = [
+            (s.name or None, np.fromiter(s.to_list(), object) if s.dtype in plain else s.to_arrow()) for s in series
+        ]
+    elif isinstance(data, library.RecordBatch | library.Table):
+        named = list(zip(data.column_names, data.columns, strict=True))
+    else:
+        named = [(None, data)]
+    return [block for column, values in named for block in _from_arrow(values, name, column)]
 
 
-def _from_series(series: Any, name: str) -> list[Block]:
-    import narwhals as nw
-
-    column = None if series.name in (None, "") else str(series.name)
-    dtype = series.dtype
-    if dtype in (nw.Categorical, nw.Enum):
-        return [_categories(_without_missing(series.to_list()), column)]
-    if dtype == nw.Datetime and dtype.time_zone:
-        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    if dtype.is_float():
-        series = series.cast(nw.Float64)
-    direct = dtype.is_float() or dtype in (nw.Datetime, nw.Duration)
-    whole = (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)) or dtype == nw.Boolean
-    if direct or (whole and not series.null_count()):
-        return _from_array(series.to_numpy(), name, column)
-    if dtype in (nw.List, nw.Array):
-        return _from_array(_as_array(series.to_list(), name), name, column)
-    return [_from_objects(series.to_list(), name, column)]
+def _from_arrow(values: Any, name: str, column: str | None) -> list[Block]:
+    """A column of equally long lists is a vector in each row."""
+    if hasattr(getattr(values, "type", None), "value_field"):
+        with suppress(ValueError):
+            return _from_array(_as_array(values.to_pylist(), name), name, column)
+    return [_typed(values, name, column)]
 
 
 def _from_array(array: Array, name: str, column: str | None) -> list[Block]:
@@ -163,105 +164,69 @@ def _from_array(array: Array, name: str, column: str | None) -> list[Block]:
     if kind in "fb":
         return [Block(array, column)]
     if kind in "iu":
-        too_large = array.size and array.itemsize == 8 and max(int(array.max()), -int(array.min())) > _EXACT_INTEGERS
-        return [Block(_from_smallest(array) if too_large else array, column, from_least=bool(too_large))]
-    if kind in "mM":
-        return [_times(values, column) for values in array.T]
-    if kind in "OUST":
-        return [_from_objects(values.tolist(), name, column) for values in array.T]
-    raise TypeError(f"{name} holds {array.dtype} values. Pass real numbers, dates or labels.")
+        if not (array.size and array.itemsize == 8 and max(int(array.max()), -int(array.min())) > EXACT_INTEGERS):
+            return [Block(array, column)]
+    elif kind in "UST":
+        array = array.astype(object)
+    return [_typed(values, name, column) for values in array.T]
 
 
-def _from_smallest(integers: Array) -> Array:
-    """Differences are taken before the conversion to float, which would round them away."""
-    return (integers - integers.min(axis=0)).astype(np.uint64).astype(float)
+def _typed(values: Any, name: str, column: str | None) -> Block:
+    """Any column but plain numbers, by the step that types files and partitions too."""
+    from hsic.inputs.partitions.coding import block_of, standard
 
-
-def _times(times: Array, column: str | None) -> Block:
-    if times.dtype.kind == "m":
-        return Block(_seconds(times)[:, None], column, unit="s")
-    known = times[~np.isnat(times)]
-    return Block(_seconds(times)[:, None], column, from_least=True, origin=known.min() if len(known) else None)
-
-
-def _seconds(times: Array) -> Array:
-    """Durations in seconds, and dates in seconds since the earliest."""
-    known = ~np.isnat(times)
-    if times.dtype.kind == "M":
-        if np.datetime_data(times.dtype)[0] in "YM":
-            times = times.astype("M8[D]")
-        times = times - (times[known].min() if known.any() else times)
-    elif np.datetime_data(times.dtype)[0] in "YM":
-        times = times.astype("m8[s]")
-    return times / np.timedelta64(1, "s")
-
-
-def _without_missing(values: list[Any]) -> list[Any]:
-    """Every library's mark for a missing value, as None."""
-    return [
-        value if type(value) is str or not (type(value).__name__ in _MISSING_TYPES or value != value) else None
-        for value in values
-    ]
-
-
-_MISSING_TYPES = frozenset({"NAType", "MaskedConstant"})
-
-
-def _from_objects(values: list[Any], name: str, column: str | None) -> Block:
     where = name if column is None else f"{name} (column {column!r})"
+    try:
+        return block_of([standard(values, where)], column, where)
+    except UnusableColumnError as error:
+        return Block.unusable(len(values), column, str(error))
+
+
+def numbers_as_text(some: Sequence[str], labels: int, rows: int) -> str | None:
+    """One of `some` labels, if they are measurements: as categories, those would show no dependence on anything."""
+    if labels <= max(20, rows / 10):
+        return None
+    decimals = [text for text in some if _DECIMAL.fullmatch(text.strip())]
+    return decimals[0] if 2 * len(decimals) > len(some) else None
+
+
+def from_objects(values: list[Any], where: str) -> Any:
+    """Python objects as an Arrow array. Whatever is neither a number nor a time is a label."""
+    import pyarrow as pa
+
     types = set(map(type, values))
     if any(issubclass(kind, list | dict | set | np.ndarray | complex) for kind in types):
-        raise TypeError(f"{where} holds nested or complex values. Pass one number, date or label in each cell.")
-    if not types <= {str, type(None)}:
-        values = _without_missing(values)
-        types = set(map(type, values))
-    types.discard(type(None))
-    numeric = {kind for kind in types if issubclass(kind, Real | Decimal | np.bool_)}
+        raise UnusableColumnError(
+            f"{where} holds nested or complex values. Pass one number, date or label in each cell."
+        )
+    if types <= {str, type(None)}:
+        return pa.array(values, pa.string())
+    values = [None if type(value).__name__ in _MISSING_TYPES or value != value else value for value in values]
+    types = set(map(type, values)) - {type(None)}
+    numeric = {kind for kind in types if issubclass(kind, Real | Decimal | np.bool_) and kind is not np.timedelta64}
     if numeric == types:
-        if all(issubclass(kind, Integral) for kind in types):
-            known = [int(value) for value in values if value is not None]
-            if known and max(map(abs, known)) > _EXACT_INTEGERS:
-                least = min(known)
-                values = [None if value is None else int(value) - least for value in values]
-                return Block(np.array(values, dtype=float).reshape(-1, 1), column, from_least=True)
-        return Block(np.array(values, dtype=float).reshape(-1, 1), column)
+        largest = max((abs(int(v)) for v in values if v is not None), default=0) if _all(types, Integral) else 0
+        if EXACT_INTEGERS < largest < 10**38:
+            return pa.array([None if value is None else int(value) for value in values], pa.decimal128(38))
+        return pa.array(np.array(values, dtype=float), from_pandas=True)
     if numeric:
         row = next(row for row, value in enumerate(values) if value is not None and type(value) not in numeric)
-        raise TypeError(f"{where} mixes numbers with other values, such as {values[row]!r} in row {row}.")
-    if all(issubclass(kind, datetime.date | datetime.time | datetime.timedelta | np.datetime64) for kind in types):
-        return _times(np.array([_as_time(value) for value in values]), column)
-    block = _categories(values, column)
-    _refuse_numbers_as_text(values, block, where)
-    return block
+        raise UnusableColumnError(f"{where} mixes numbers with other values, such as {values[row]!r} in row {row}.")
+    if _all(types, datetime.timedelta | np.timedelta64):
+        return pa.array(np.array(values, "m8[us]"))
+    if _all(types, datetime.date | datetime.time | np.datetime64):
+        times = np.array([_as_time(value) for value in values], "M8")
+        return pa.array(times.astype(np.promote_types(times.dtype, "M8[s]")))
+    return pa.array([None if value is None else str(value) for value in values], pa.string())
+
+
+def _all(types: set[type], kind: Any) -> bool:
+    return all(issubclass(each, kind) for each in types)
 
 
 def _as_time(value: Any) -> Any:
-    if value is None:
-        return np.datetime64("NaT", "us")
-    if isinstance(value, datetime.timedelta):
-        return np.datetime64(0, "us") + np.timedelta64(value)
     if isinstance(value, datetime.time):
         value = datetime.datetime.combine(datetime.date(2000, 1, 1), value)
     if isinstance(value, datetime.datetime) and value.tzinfo:
         value = value.astimezone(datetime.UTC).replace(tzinfo=None)
-    return np.datetime64(value)
-
-
-def _categories(values: list[Any], column: str | None) -> Block:
-    # Codes in order of appearance would carry the row order, and with it the pairing, into the kernel.
-    codes = {label: code for code, label in enumerate(sorted(set(values) - {None}, key=str))} | {None: -1}
-    found = np.fromiter(map(codes.__getitem__, values), np.intp, len(values))[:, None]
-    return Block(found, column, categorical=True, labels=tuple(map(str, codes))[:-1])
-
-
-def _refuse_numbers_as_text(values: list[Any], block: Block, where: str) -> None:
-    """Measurements read as text are all different categories, and would show no dependence on anything."""
-    if block.values.max() < max(20, len(values) / 10):
-        return
-    head = [value for value in values[:200] if isinstance(value, str)]
-    decimals = [text for text in head if _DECIMAL.fullmatch(text.strip())]
-    if 2 * len(decimals) > len(head):
-        raise TypeError(
-            f"{where} holds numbers stored as text, such as {decimals[0]!r}. "
-            "Convert it to numbers, or to a categorical type if these are labels."
-        )
+    return np.datetime64("NaT", "s") if value is None else np.datetime64(value)

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from hsic.inputs.columns import Block, blocks_of, pandas_indexes, require_one_index
+from hsic.inputs.columns import Block, UnusableColumnError, blocks_of, pandas_indexes, require_one_index
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_choice
 
@@ -108,6 +108,9 @@ def as_variable(data: Any, role: str = "x") -> Variable:
     blocks = tuple(block for block in blocks_of(data, role) if block.values.shape[1])
     if not blocks:
         raise ValueError(f"{role} has no columns.")
+    for block in blocks:
+        if block.problem:
+            raise UnusableColumnError(block.problem)
     return Variable(blocks, role)
 
 

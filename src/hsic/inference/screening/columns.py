@@ -10,7 +10,7 @@ import numpy as np
 
 from hsic.engine import planner
 from hsic.inputs.columns import Block, blocks_of
-from hsic.inputs.files.table import distinct_names
+from hsic.inputs.files.table import Table, distinct_names
 from hsic.inputs.levels import Bins, Levels, quantile_ranks
 from hsic.inputs.variables import MIN_ROWS
 from hsic.kernels.adaptive import column_kernels, positions
@@ -71,6 +71,7 @@ def named_blocks(table: Any) -> dict[str, Block]:
     split = [
         replace(block, values=block.values[:, j : j + 1]) for block in blocks for j in range(block.values.shape[1])
     ]
+    split += table.unreadable() if isinstance(table, Table) else []
     names = [str(i) if block.name is None else block.name for i, block in enumerate(split)]
     return dict(zip(names if len(set(names)) == len(names) else distinct_names(names), split, strict=True))
 
@@ -103,6 +104,8 @@ def fold_labels(counts: Array) -> Array:
 
 def encode(name: str, block: Block, keep: Collection[str] = ()) -> tuple[BinnedColumn, Array] | str:
     """The column and each row's level, or the reason to set it aside. Those in `keep` are never identifiers."""
+    if block.problem:
+        return block.problem
     known = present(block)
     values = np.asarray(block.values[:, 0][known], dtype=np.intp if block.categorical else float)
     ordered = np.sort(values)

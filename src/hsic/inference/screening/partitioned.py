@@ -31,6 +31,7 @@ from hsic.inputs.variables import MIN_ROWS
 from hsic.nulls.base import Null
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_memory
+from hsic.runtime.remedies import message_of
 
 _CROWDED = f"more than {MAX_LABELS:,} labels"
 _KEY_SAMPLE = 10_000
@@ -50,8 +51,9 @@ def partitioned_screen(
     table: Any, target: Any, null: Null | None, keep: Collection[str], correction: Correction, alpha: float
 ) -> Gathered:
     design, by_name = null.design() if null else {}, target is None or isinstance(target, str | Integral)
-    data = Partitioned.of({"table": table, **({} if by_name else {"target": target}), **design}).narrowed()
+    data = Partitioned.of({"table": table, **({} if by_name else {"target": target}), **design}, "table").narrowed()
     names, target_name = _names(data, target)
+    unreadable = {name: message_of(error) for name, error in data.source.set_aside.items()}
     resampling = bool(null and null.n_resamples)
     most = limits.WHOLE_CELLS // len(data.wheres)
     if not resampling:
@@ -60,7 +62,9 @@ def partitioned_screen(
     if whole:
         found = data.gather(batches)
         null = null and null.with_design(found)
-        return Gathered(dict(zip(names, found["table"].blocks, strict=False)), found.get("target", target), null)
+        blocks = dict(zip(names, found["table"].blocks, strict=False))
+        blocks |= {name: Block.unusable(found["table"].n, name, why) for name, why in unreadable.items()}
+        return Gathered(blocks, found.get("target", target), null)
     if resampling:
         raise too_many_rows(most, 'Resampling would move rows between parts. Leave out the null, and "max-t".')
 
@@ -70,14 +74,14 @@ def partitioned_screen(
     # Identifiers stored as text are by far the slowest columns to read, so they are not read again.
     codings = FloatColumns.of(pilot, data.wheres).codings
     usable = {name: i for (name, i), coding in zip(positions.items(), codings, strict=True) if not coding.crowded}
-    set_aside = {name: _CROWDED for name in names if name not in usable}
+    set_aside = {name: _CROWDED for name in names if name not in usable} | unreadable
     if len(usable) < 2:
         ScreenPlan.of([], set_aside, target_name, most, correction, alpha)
     pilot = [[batch[i] for i in usable.values()] for batch in pilot]
     reading = FloatColumns.of(pilot, dict(enumerate(data.wheres[i] for i in usable.values())), together=False)
     survey = Survey.with_histograms(data.source.subset(list(usable.values())), reading, pilot)
     result = _from_survey(survey, list(usable), set_aside, target_name, kept, correction, alpha)
-    ordered = {name: result.set_aside[name] for name in names if name in result.set_aside}
+    ordered = {name: result.set_aside[name] for name in names if name in result.set_aside} | unreadable
     return Gathered(_blocks(survey, list(usable), pilot), target, null, replace(result, set_aside=ordered))
 
 

@@ -13,6 +13,7 @@ from hsic.inputs.files.table import counted, listed
 from hsic.inputs.variables import MIN_ROWS
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_choice, require_level, require_memory
+from hsic.runtime.remedies import joined
 
 ANALYTIC = "analytic permutation tail"
 
@@ -43,10 +44,11 @@ class ScreenPlan:
         if n < MIN_ROWS:
             raise ValueError(f"At least {MIN_ROWS} rows are needed, and there are {n}.")
         if target is not None and target in set_aside:
-            raise ValueError(f"The target {target!r} cannot be tested ({set_aside[target]}).")
+            raise ValueError(f"The target {target!r} cannot be tested (" + set_aside[target] + ").")
         if len(columns) < 2:
-            aside = f" Set aside: {listed([f'{k} ({why})' for k, why in set_aside.items()])}." if set_aside else ""
-            raise ValueError(f"At least 2 columns that vary are needed, and there are {len(columns)}.{aside}")
+            reasons = joined(", ", [f"{name!r} (" + why + ")" for name, why in list(set_aside.items())[:12]])
+            aside = " Set aside: " + reasons + "." if set_aside else ""
+            raise ValueError(f"At least 2 columns that vary are needed, and there are {len(columns)}." + aside)
         if target is None:
             count = math.comb(len(columns), 2)
             require_memory(250.0 * count, f"The results for {count:,} pairs", "Choose a target, or fewer columns.")

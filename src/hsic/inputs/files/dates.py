@@ -1,111 +1,153 @@
-"""How dates, times and durations are written in a cell."""
+"""Arrays of text as dates, times of day and durations."""
 
-import datetime
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?")
-DATE_LIKE = re.compile(
-    r"\d{1,4}([-/.])\w+\1\d|\d{4}[-/]\d\d$|\d\d?/\d{4}$|\d+:\d\d|\d+ days? \d|\d\d[A-Za-z]{3}\d{4}|[A-Z][a-z]{2}-\d\d"
-    r"|([A-Z][a-z]+, )?(\d\d? )?[A-Za-z]{3,9} (\d\d?,? )?\d{4}|\d{4}[- ]?Q[1-4]$|Q[1-4][- ]\d{4}$"
+from hsic.inputs.files.numbers import matching
+
+
+@dataclass(frozen=True)
+class Form:
+    """A way to write a day: its `pattern`, and its `strptime` format once its separators are spaces.
+
+    Ratios, scores, seasons and version numbers look like the `loose` forms too.
+    """
+
+    pattern: str
+    format: str
+    order: str | None = None
+    loose: bool = False
+
+
+_MONTH = r"[A-Za-z]{3,9}\.?"
+ELAPSED = Form(r"(?:\d{1,6} days?)?", "days", loose=True)
+MONTH_AND_YEAR = Form(r"[A-Z][a-z]{2}-\d\d", "%b %y")
+DOTTED_TIME = Form(r"(?:[01]\d|2[0-4])\.[0-5]\d\.[0-5]\d", "time", loose=True)
+_ISO = Form(r"\d{4}[-/.]\d\d?[-/.]\d\d?", "%Y %m %d")
+_QUARTER = Form(r"\d{4}[- ]?Q[1-4]|Q[1-4][- ]\d{4}", "%Y Q%m")
+_FORMS = (
+    _ISO,
+    Form(r"\d\d?[-/]\d\d?[-/]\d{4}", "%d %m %Y", "dmy"),
+    Form(r"\d\d?[-/]\d\d?[-/]\d{4}", "%m %d %Y", "mdy"),
+    Form(r"\d\d?/\d\d?/\d\d", "%d %m %y", "dmy"),
+    Form(r"\d\d?/\d\d?/\d\d", "%m %d %y", "mdy"),
+    Form(r"\d\d?\. ?\d\d?\. ?\d{4}", "%d %m %Y"),
+    Form(r"\d\d\.\d\d\.\d\d", "%d %m %y", loose=True),
+    Form(rf"\d\d?[- ]?{_MONTH}[- ]?\d{{4}}", "%d %b %Y"),
+    Form(rf"\d\d?-{_MONTH}-\d\d", "%d %b %y"),
+    Form(rf"{_MONTH} \d\d?,? \d{{4}}", "%b %d %Y"),
+    Form(rf"{_MONTH}[- ]\d{{4}}", "%b %Y"),
+    MONTH_AND_YEAR,
+    Form(r"\d{4}[-/]\d\d", "%Y %m", loose=True),
+    Form(r"\d\d?/\d{4}", "%m %Y", loose=True),
+    _QUARTER,
+    ELAPSED,
+    DOTTED_TIME,
 )
-_DAYS = (
-    *("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"),
-    *("%d%b%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y", "%A, %B %d, %Y", "%A, %d %B %Y", "%a, %d %b %Y"),
+_WITH_TIME = (
+    r"^(?:[A-Z][a-z]+, )?(?P<day>.*?)(?:(?:^|,? +|T)(?P<hours>\d{1,6}):(?P<minutes>[0-5]\d)"
+    r"(?::(?P<seconds>[0-5]\d)(?:[.,](?P<fraction>\d{1,9}))?)?(?: ?(?P<half>[AaPp])[Mm])?"
+    r"(?: ?(?:Z|GMT|UTC)| ?(?P<east>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?)?$"
 )
-_MONTHS = ("%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y", "%b-%y")
-_DAY_FIRST = ("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y")
-_MONTH_FIRST = ("%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y")
-LOOSE_FORMATS = ("elapsed", "%Y/%m", "%m/%Y")
-"""Ratios, scores, seasons and case numbers look like these too."""
-_QUARTER = re.compile(r"(?:(\d{4})[- ]?Q([1-4])|Q([1-4])[- ](\d{4}))")
-_WITH_TIME = re.compile(
-    r"(.*?)(?:(?:^|,? )(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?(?: (?:GMT|UTC))?)?"
-)
-_ELAPSED_DAYS = re.compile(r"(\d{1,6}) days?")
-_EPOCH = datetime.datetime(1970, 1, 1)
+_PLAIN_ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
+_DAY = 86_400
+_CENTURY = 36_525 * _DAY
+"""Every century from 1901 to 2099 has this many seconds."""
 
 
-def date_formats(texts: Sequence[str], order: str | None) -> list[str]:
-    """The formats under which some of the first `texts` are dates, times of day or durations."""
-    forms = {form for text in texts[:3] for form in _formats(text, order)}
-    if "%b-%y" in forms and not _run_like_months(texts):
-        forms.remove("%b-%y")
-    return sorted(forms)
+class Times:
+    """Cells, each split into a day and a time of day."""
 
+    def __init__(self, cells: Any) -> None:
+        self.cells = cells
 
-def _run_like_months(texts: Sequence[str]) -> bool:
-    """Whether the likes of Jan-05 give a month and its year, as spreadsheets write them, and not a day."""
-    numbers = [int(text[-2:]) for text in texts if text[-2:].isdecimal()]
-    least, most = min(numbers, default=1), max(numbers, default=1)
-    return least == 0 or most > 31 or (len(texts) >= 4 * (most - least) + 2 and not (least == 1 and most >= 28))
-
-
-def _formats(text: str, order: str | None) -> Iterator[str]:
-    if not DATE_LIKE.match(text):
-        return
-    if as_date(text, "iso") is not None:
-        yield "iso"
-        return
-    forms = ["elapsed", "quarter", *_DAYS, *_MONTHS, *_DAY_FIRST * (order != "mdy"), *_MONTH_FIRST * (order != "dmy")]
-    yield from (form for form in forms if as_date(text, form) is not None)
-
-
-def as_date(text: str, form: str) -> np.datetime64 | None:
-    """The time that `text` is, in UTC if it has a zone. A time of day may follow the date."""
-    try:
-        if form == "iso":
-            return _iso(text)
-        if (match := _WITH_TIME.fullmatch(text)) is None or not text:
-            return None
-        day, hours, minutes, seconds, half = match.groups()
-        hours = int(hours or 0) if half is None else int(hours) % 12 + 12 * (half in "Pp")
-        if (start := _day(day, form)) is None or hours > (10**6 if form == "elapsed" else 24):
-            return None
-        return np.datetime64(start + round(1e6 * (3600 * hours + 60 * int(minutes or 0) + float(seconds or 0))), "us")
-    except (ValueError, OverflowError):
+    @cached_property
+    def _plain(self) -> Any:
+        """Arrow reads the commonest form itself, many times faster."""
+        with suppress(pa.ArrowInvalid):
+            if pc.all(pc.match_substring_regex(self.cells, _PLAIN_ISO)).as_py():
+                return self.cells.cast(pa.timestamp("us"))
         return None
 
+    @cached_property
+    def _parts(self) -> Any:
+        return pc.extract_regex(self.cells, _WITH_TIME)
 
-def _iso(text: str) -> np.datetime64:
-    if ISO_DATE.fullmatch(text):
-        return np.datetime64(text)
-    moment = datetime.datetime.fromisoformat(text.removesuffix(" UTC"))
-    # Python stops at microseconds.
-    nanoseconds = re.search(r"\.\d{6}(\d{1,3})", text)
-    rest = np.timedelta64(int(nanoseconds[1].ljust(3, "0")), "ns") if nanoseconds else np.timedelta64(0, "us")
-    return np.datetime64(moment.replace(tzinfo=None) - (moment.utcoffset() or datetime.timedelta())) + rest
+    @cached_property
+    def days(self) -> Any:
+        return pc.struct_field(self._parts, "day").dictionary_encode()
+
+    def forms(self, order: str | None) -> Iterator[Form]:
+        """The forms that some of the days have."""
+        if self._plain is not None:
+            yield _ISO
+            return
+        for form in _FORMS:
+            allowed = not (order and form.order) or form.order == order
+            if allowed and matching(self.days.dictionary, form.pattern).null_count < len(self.days.dictionary):
+                yield form
+
+    def read(self, form: Form, first_year: int = 1969) -> Any:
+        """Timestamps, in UTC if they have a zone, or null. Two-digit years are those from `first_year` on."""
+        if form == DOTTED_TIME:
+            return Times(pc.replace_substring(matching(self.cells, form.pattern), ".", ":")).read(ELAPSED)
+        if form == _ISO and self._plain is not None:
+            return self._plain
+        start = _start_of(self.days.dictionary, form).take(self.days.indices)
+        known, seconds = start.is_valid().to_numpy(zero_copy_only=False), start.fill_null(0).to_numpy()
+        if "%y" in form.format:
+            first = np.datetime64(str(first_year), "s").astype(int)
+            seconds = first + (seconds - first) % _CENTURY
+        hours, half = self._number("hours"), self._text("half")
+        hours = np.where(half == "", hours, hours % 12 + 12 * np.isin(half, ["P", "p"]))
+        zone = (60 * self._number("zone_hours") + self._number("zone_minutes")) * (1 - 2 * (self._text("east") == "-"))
+        seconds = seconds + 3600 * hours + 60 * (self._number("minutes") - zone) + self._number("seconds")
+        nanoseconds, unknown = self._number("fraction", 9), ~known | ((hours > 24) & (form != ELAPSED))
+        # Nanoseconds reach only from 1678 to 2262.
+        if (nanoseconds % 1000).any() and np.abs(seconds).max() < 9e9:
+            return pa.array(seconds * 10**9 + nanoseconds, pa.timestamp("ns"), unknown)
+        return pa.array(seconds * 10**6 + nanoseconds // 1000, pa.timestamp("us"), unknown)
+
+    def _text(self, part: str) -> Any:
+        return pc.struct_field(self._parts, part).to_numpy(zero_copy_only=False)
+
+    def _number(self, part: str, digits: int = 1) -> Any:
+        text = pc.utf8_rpad(pc.struct_field(self._parts, part), digits, "0")
+        return text.cast(pa.int64()).fill_null(0).to_numpy()
 
 
-@lru_cache(2**15)
-def _day(text: str, form: str) -> int | None:
-    """Microseconds from 1970 to the start of the day."""
-    if form == "elapsed":
-        match = _ELAPSED_DAYS.fullmatch(text or "0 days")
-        return None if match is None else int(match[1]) * 86_400 * 10**6
-    if form == "quarter":
-        if (match := _QUARTER.fullmatch(text)) is None:
-            return None
-        start = datetime.datetime(int(match[1] or match[4]), 3 * int(match[2] or match[3]) - 2, 1)
-    else:
-        start = datetime.datetime.strptime(text, form)
-    return (start - _EPOCH) // datetime.timedelta(microseconds=1)
+def _start_of(days: Any, form: Form) -> Any:
+    """Seconds from 1970 to the start of each day, or null."""
+    days = matching(days, form.pattern)
+    if form == ELAPSED:
+        count = pc.utf8_lpad(pc.replace_substring_regex(days, " days?", ""), 1, "0")
+        return pc.multiply(count.cast(pa.int64()), _DAY)
+    days = pc.replace_substring(pc.replace_substring_regex(days, "[-/., ]+", " "), "Sept ", "Sep ")
+    if form == _QUARTER:
+        days = pc.replace_substring_regex(days, r"(Q\d) (\d+)", r"\2 \1")
+        for quarter, month in (("Q4", "Q10"), ("Q3", "Q07"), ("Q2", "Q04")):
+            days = pc.replace_substring(days, quarter, month)
+    return pc.strptime(days, form.format, "s", error_is_null=True).cast(pa.int64())
 
 
-def in_one_run(dates: Mapping[str, np.datetime64]) -> Mapping[str, np.datetime64] | None:
-    """Dates with two-digit years, in the centuries that keep them closest together; None if that is not clear.
+def run_like_months(cells: Sequence[str]) -> bool:
+    """Whether the likes of Jan-05 give a month and its year, as spreadsheets write them, and not a day."""
+    numbers = [int(cell[4:6]) for cell in cells]
+    least, most = min(numbers), max(numbers)
+    return least == 0 or most > 31 or (len(cells) >= 4 * (most - least) + 2 and not (least == 1 and most >= 28))
 
-    The same mapping comes back if it needs no change.
-    """
-    years = np.unique(np.array(list(dates.values())).astype("M8[Y]"))
-    gaps = np.diff(years, append=years[0] + np.timedelta64(100, "Y")).astype(int)
+
+def first_year_of(endings: Collection[str]) -> int | None:
+    """Where two-digit years start, in the centuries that keep them closest together; None if that is not clear."""
+    years = np.unique([1969 + (int(ending) - 69) % 100 for ending in endings])
+    gaps = np.diff(years, append=years[0] + 100)
     if gaps.max() < 2 * np.sort(np.append(gaps, 0))[-2]:
         return None
-    if gaps[-1] == gaps.max():
-        return dates
-    # Every century from 1901 to 2099 has this many days.
-    cut, century = years[gaps.argmax() + 1], np.timedelta64(36_525, "D")
-    return {cell: date - century if date >= cut else date for cell, date in dates.items()}
+    return int(years[0] if gaps[-1] == gaps.max() else years[gaps.argmax() + 1] - 100)

@@ -1,167 +1,224 @@
-"""Where the table is among the rows of a text file or a sheet."""
+"""Where the table starts among the first rows of a text file or a sheet, and what its columns are called."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeAlias
 
+from hsic.inputs.files.errors import ReadError, ask, is_data, not_data, option, shown
 from hsic.inputs.files.options import ReadOptions
-from hsic.inputs.files.spelling import Stored, as_number, decimal_mark, is_number, is_value, missing_marks
-from hsic.inputs.files.table import counted, distinct_names
+from hsic.inputs.files.spelling import as_number, is_value, missing_marks
+from hsic.inputs.files.text import Row
+from hsic.runtime.remedies import Message
 
-Row: TypeAlias = tuple[int, list[str]]
-"""A line number and the cells on that line."""
-
-HEAD_ROWS = 200
 HEAD_COLUMNS = 40
+"""The columns by which the structure of a table is judged."""
 _YEARS = frozenset(range(1900, 2101))
+_NEARLY_A_VALUE = re.compile(r"[<>≤≥~=(]* ?[-+]?[$€£]? ?[.,]?\d")
+_PLACEHOLDER = re.compile(r"|(?:.* )?Response|Unnamed: .*")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`header` has a name, or an empty text, for each field. The data start on `first_line`."""
+    """`header` has a name, or an empty text, for each column. The data start on `first_line` with the rows `body`.
+
+    A line has `fields` fields, of which those beyond the header are empty. `numeric` columns hold numbers or dates.
+    """
 
     header: list[str]
     first_line: int
-    decimal: str | None
-    row_names: bool
-    facts: tuple[str, ...]
-    notes: tuple[str, ...]
-
-    @property
-    def names(self) -> list[str]:
-        return distinct_names(self.header)
-
-
-def find_layout(head: Sequence[Row], options: ReadOptions, delimiter: str | None) -> Layout:
-    """The layout that the first rows show. None of them is empty."""
-    rows = [(line, [cell if isinstance(cell, Stored) else cell.strip() for cell in cells]) for line, cells in head]
-    if not rows:
-        raise ValueError("the file is empty.")
-    marks = missing_marks(options, among_numbers=True)
-    later = [cells for _, cells in rows[len(rows) // 2 :]]
-    width = sorted(map(len, later))[len(later) // 2]
-    columns = [[cells[i] for cells in later if i < len(cells)] for i in range(min(width, HEAD_COLUMNS))]
-    used = [i for i, cells in enumerate(columns) if 20 * sum(map(bool, cells)) > len(cells)]
-    numeric = [
-        i for i in used if 2 * sum(map(is_value, columns[i][-15:])) > sum(c not in marks for c in columns[i][-15:])
-    ]
-
-    if options.header:
-        start = next((i for i, (line, _) in enumerate(rows) if line == options.header), -1)
-        if start < 0:
-            raise ValueError(f"--header is {options.header}, and that line is empty or not in the file.")
-    else:
-        start = _first_table_row(rows, width, used, numeric, marks)
-    named = bool(options.header) if options.header is not None else _has_names(rows[start:], width, numeric, marks)
-    body = [cells for _, cells in rows[start + named :]]
-    if not body:
-        raise ValueError("there are column names and no rows of data.")
-    header = rows[start][1] if named else [""] * width
-    # R leaves the name of its row names out.
-    if named and len(header) == width - 1 and any(cells[-1] for cells in body) and _distinct(body):
-        header = ["", *header]
-    row_names = named and len(header) > 1 and not header[0] and any(cells[0] for cells in body) and _distinct(body)
-    decimal = options.decimal or decimal_mark([cells[:HEAD_COLUMNS] for cells in body], delimiter)
-
-    facts = [f"decimal mark {decimal!r}"] if decimal and delimiter else []
-    if start:
-        facts.append(f"skipped {counted(rows[start][0] - 1, 'line')} above the table")
-    if options.skip_lines:
-        facts.append(f"skipped {counted(len(set(options.skip_lines)), 'line')} as asked")
-    notes = []
-    if not named and options.header is None:
-        notes.append(f"Line {rows[start][0]} holds data, so the columns are named column1, column2, ...; see --header.")
-    return Layout(header, rows[start + named][0], decimal, row_names, tuple(facts), tuple(notes))
+    body: list[list[str]]
+    fields: int
+    numeric: list[int]
+    top: int
+    """The line on which the table starts."""
+    row_names: bool = False
+    notes: tuple[str, ...] = ()
 
 
-def _distinct(body: Sequence[list[str]]) -> bool:
-    return len({cells[0] for cells in body}) == len(body)
+def later_rows(rows: Sequence[Row]) -> tuple[Sequence[Row], int]:
+    """The rows that are most surely data, being below any titles and above any legend, and their usual width."""
+    end = len(rows)
+    while end and not any(map(str.strip, rows[end - 1][1][1:])) and not is_value(rows[end - 1][1][0].strip()):
+        end -= 1
+    later = rows[end // 2 : end] if end > 2 or end == len(rows) else rows[len(rows) // 2 :]
+    return later, sorted(len(cells) for _, cells in later)[len(later) // 2] if later else 0
 
 
-def _first_table_row(
-    rows: Sequence[Row], width: int, used: list[int], numeric: list[int], marks: frozenset[str]
-) -> int:
-    """Titles, export details and group names are narrower than the table, or stand apart from it."""
-
-    def values(index: int) -> int:
-        return sum(is_value(cell) for i, cell in enumerate(rows[index][1][:HEAD_COLUMNS]) if i in numeric)
-
-    def gaps(index: int) -> int:
-        cells = rows[index][1]
-        return sum(i >= len(cells) or not cells[i] for i in used)
-
-    def is_title(index: int) -> bool:
-        cells = rows[index][1]
-        if cells[0].startswith(("# ", "##", "sep=")) and len(cells) != width:
-            return True
-        if len(cells) == width - 1 and rows[index + 1][1][0] == "1":  # R's row names follow.
-            return False
-        alone = not any(cells[1:]) and (len(cells) < width or used not in ([], [0]))
-        narrow = alone or gaps(index) > max(1, len(used) // 4)
-        return narrow and not (values(index) and values(index + 1) and len(cells) == width)
-
-    start = next((index for index in range(len(rows) - 1) if not is_title(index)), 0)
-    for index in range(start + 1, min(start + 8, len(rows) - 1)):
-        line, cells = rows[index]
-        if not values(index) and values(index + 1) and not gaps(index) and marks.isdisjoint(cells):
-            below_groups = index == start + 1 and gaps(start) > (not rows[start][1][0])
-            below_details = len(used) <= 3 and line > rows[index - 1][0] + 1 and cells != rows[start][1]
-            if below_groups or (below_details and sum(values(i) == len(numeric) for i in range(index)) < 3):
-                return index
-    # Names with gaps, right above the first row of data, are the header.
-    line, cells = rows[start - 1]
-    if start and values(start) and not values(start - 1) and line + 1 == rows[start][0] and len(cells) == width:
-        return start - (sum(map(bool, cells)) > 1 and any(cells[i] for i in numeric))
-    return start
+def find_layout(head: Sequence[Row], comment: Row | None, options: ReadOptions) -> Layout:
+    """The layout that the first rows show. None of them is empty. `comment` is a comment right above them."""
+    if not head:
+        raise ReadError("the file is empty.")
+    return _Head(head, options).layout(comment)
 
 
-def _has_names(rows: Sequence[Row], width: int, numeric: list[int], marks: frozenset[str]) -> bool:
-    """Words above numbers are names. So are dates, years or wavelengths that the rows below do not resemble."""
-    line, cells = rows[0]
-    if len(cells) < width or not numeric or len(rows) < 2 or not any(cells[i] for i in numeric):
-        return True
-    if any(cells[i] not in marks and not is_value(cells[i]) for i in numeric):
-        return True
-    below = rows[1][1] + [""] * width
-    pairs = [(as_number(cells[i], "."), as_number(below[i], ".")) for i in numeric if is_value(cells[i])]
-    if any(is_value(cells[i]) and not is_number(cells[i]) and is_number(below[i]) for i in numeric):
-        return True
-    first, second = [a for a, _ in pairs if a is not None], [b for _, b in pairs if b is not None]
-    steps, next_steps = ({b - a for a, b in pairwise(row)} for row in (first, second))
-    if len(first) >= 8 and min(steps) > 0 >= min(next_steps, default=0):
-        return True
-    years = bool(first) and all(value in _YEARS for value in first) and not any(value in _YEARS for value in second)
-    if years or steps == {1} or (first == [0] and not cells[0]):
-        fractions = any(isinstance(value, float) for value in second)
-        if not cells[0] or (years and len(first) > 1) or (fractions and (first[0] == 0 or len(first) > 2)):
-            return True
-        raise ValueError(
-            f"line {line} ({shown(cells)}) could be column names or data. "
-            f"Pass --header {line} for names, or --header 0 for data."
+class _Head:
+    def __init__(self, head: Sequence[Row], options: ReadOptions) -> None:
+        self.rows = [(line, list(map(str.strip, cells))) for line, cells in head]
+        self.options, self.marks = options, missing_marks(options, among_numbers=True)
+        later, self.width = later_rows(self.rows)
+        self.columns = [
+            [cells[i] for _, cells in later if i < len(cells)] for i in range(min(self.width, HEAD_COLUMNS))
+        ]
+        self.used = [i for i, cells in enumerate(self.columns) if 20 * sum(map(bool, cells)) > len(cells)]
+        known = {i: [cell for cell in self.columns[i] if cell not in self.marks][-15:] for i in self.used}
+        self.numeric = [i for i, cells in known.items() if 2 * sum(map(_is_measure, cells)) > len(cells)]
+
+    def layout(self, comment: Row | None) -> Layout:
+        rows, given = self.rows, self.options.header
+        if given:
+            start = next((i for i, (line, _) in enumerate(rows) if line == given), -1)
+            if start < 0:
+                raise ReadError(Message(option("header", given), " names a line that is empty or not in the file."))
+        else:
+            start = self._first_table_row()
+        named = bool(given) if given is not None else self._has_names(start)
+        top, header, first, notes = rows[start][0], rows[start][1] if named else [""] * self.width, start + named, []
+        if named and given is None and (upper := self._groups_at(start)) is not None:
+            top, header, first = rows[upper][0], _joined(rows[upper][1], rows[upper + 1][1]), upper + 2
+        while named and first < min(start + 6, len(rows) - 1) and self._is_heading(first):
+            line = rows[first][0]
+            note = f"Left out line {line} ({shown(*rows[first][1])}), which is one more heading; "
+            notes.append(Message(note, option("keep_lines", (line,)), " keeps it."))
+            first += 1
+        if not named and given is None:
+            if comment and len(comment[1]) == self.width:
+                top, header = comment[0], list(map(str.strip, comment[1]))
+            else:
+                note = f"Line {top} holds data, so the columns are named column1, column2, ...; see "
+                notes.append(Message(note, option("header"), "."))
+        body = [cells for _, cells in rows[first:]]
+        distinct = bool(body) and len({cells[0] for cells in body}) == len(body)
+        # R leaves the name of its row names out.
+        if len(header) == self.width - 1 and distinct and any(cells[-1] for cells in body):
+            header = ["", *header]
+        row_names = any(header) and not header[0] and distinct and any(cells[0] for cells in body)
+        first_line = rows[first][0] if body else rows[-1][0] + 1 + "".join(rows[-1][1]).count("\n")
+        return Layout(
+            header, first_line, body, max(len(header), self.width), self.numeric, top, row_names, tuple(notes)
         )
-    return False
 
+    def _values(self, index: int) -> int:
+        cells = self.rows[index][1]
+        return sum(_is_measure(cells[i]) for i in self.numeric if i < len(cells))
 
-def data_rows(rows: Iterable[Row], layout: Layout) -> list[Row]:
-    """The rows below the header, each with one cell per column."""
-    width = len(layout.header)
-    least = max((i for i, name in enumerate(layout.header, 1) if name), default=width)
-    body = [row for row in rows if row[0] >= layout.first_line]
-    for line, cells in body:
-        if len(cells) != width:
-            if len(cells) < least or "".join(cells[width:]).strip():
-                raise ValueError(
-                    f"line {line} has {counted(len(cells), 'field')} where the table has {width}: {shown(cells)}. "
-                    f"Correct it, or pass --skip-lines {line} if it is not data. If the table was misread, "
-                    "pass --delimiter or --header."
+    def _gaps(self, index: int) -> int:
+        cells = self.rows[index][1]
+        return sum(i >= len(cells) or not cells[i] for i in self.used)
+
+    def _is_title(self, index: int) -> bool:
+        """Titles, export details and group names are narrower or wider than the table."""
+        cells, below, width = self.rows[index][1], self.rows[index + 1][1], self.width
+        if cells[0].startswith(("#", "sep=")) and len(cells) != width:
+            return True
+        if len(cells) == width - 1 and below[0] == "1":  # R's row names follow.
+            return False
+        if any(cells[width:]):
+            return bool(self.numeric) and not self._values(index + 1) and not any(below[width:])
+        alone = not any(cells[1:]) and (len(cells) < width or self.used not in ([], [0]))
+        narrow = alone or self._gaps(index) > max(1, len(self.used) // 4)
+        return narrow and not (len(cells) == width and self._values(index) and self._values(index + 1))
+
+    def _first_table_row(self) -> int:
+        rows = self.rows
+        start = next((index for index in range(len(rows) - 1) if not self._is_title(index)), 0)
+        # Export details can be as wide as a narrow table, and then only an empty line sets them apart.
+        for index in range(start + 1, min(start + 8, len(rows) - 1)) if len(self.used) <= 3 else ():
+            line, cells = rows[index]
+            apart = line > rows[index - 1][0] + 1 and cells != rows[start][1] and self.marks.isdisjoint(cells)
+            names = apart and not self._values(index) and self._values(index + 1) and not self._gaps(index)
+            if names and sum(self._values(i) == len(self.numeric) for i in range(index)) < 3:
+                return index
+        # Names with gaps, right above the first row of data, are the header.
+        line, cells = rows[start - 1]
+        above = start and line + 1 == rows[start][0] and len(cells) == self.width and sum(map(bool, cells)) > 1
+        if above and not self._values(start - 1) and self._is_like_data(start):
+            return start - (not self.numeric or any(cells[i] for i in self.numeric))
+        return start
+
+    def _has_names(self, start: int) -> bool:
+        """Words above numbers are names. So are dates, years or wavelengths that the rows below do not resemble."""
+        (line, cells), numeric = self.rows[start], self.numeric
+        if len(cells) < self.width or not numeric or start + 1 == len(self.rows) or not any(cells[i] for i in numeric):
+            return True
+        if any(cells[i] not in self.marks and not is_value(cells[i]) for i in numeric):
+            return True
+        below = self.rows[start + 1][1] + [""] * self.width
+        pairs = [(_number(cells[i]), _number(below[i])) for i in numeric if is_value(cells[i])]
+        if any(a is None and b is not None for a, b in pairs):
+            return True
+        first, second = [a for a, _ in pairs if a is not None], [b for _, b in pairs if b is not None]
+        steps, next_steps = ({b - a for a, b in pairwise(row)} for row in (first, second))
+        if len(first) >= 8 and min(steps) > 0 >= min(next_steps, default=0):
+            return True
+        years = bool(first) and _YEARS.issuperset(first) and _YEARS.isdisjoint(second)
+        if years or (steps == {1} and first[0].is_integer()) or (first == [0] and not cells[0]):
+            fractions = not all(value.is_integer() for value in second)
+            if not cells[0] or (years and len(first) > 1) or (fractions and (first[0] == 0 or len(first) > 2)):
+                return True
+            choices = option("header", line, f"line {line} holds names"), option("header", 0, "there are no names")
+            raise ask(f"line {line} ({shown(*cells)}) could be column names or data.", *choices)
+        return False
+
+    def _is_like_data(self, index: int) -> bool:
+        """Whether the row has a value, or a label that comes again below it or is numbered like those that do."""
+        cells, below = self.rows[index][1], self.rows[index + 1 :]
+        for i, cell in enumerate(cells[: len(self.columns)]):
+            if cell not in self.marks:
+                column = {row[i] for _, row in below if i < len(row) and row != cells}
+                numbered = re.sub(r"\d+", "0", cell) in {re.sub(r"\d+", "0", other) for other in self.columns[i]}
+                if numbered or (i in self.numeric and _is_measure(cell)) or (cell in column and i not in self.numeric):
+                    return True
+        return False
+
+    def _groups_at(self, start: int) -> int | None:
+        """The upper of two rows of names, where it names groups of columns and so has gaps."""
+        rows = self.rows
+        for upper in (start - 1, start):
+            if 0 <= upper < len(rows) - 2 and len(rows[upper][1]) == len(rows[upper + 1][1]) == self.width:
+                above, below = rows[upper][1], rows[upper + 1][1]
+                fills = [i for i in self.used if i and below[i] not in self.marks and not above[i]]
+                adjacent = (
+                    rows[upper + 1][0] == rows[upper][0] + 1 and rows[upper + 1][0] not in self.options.keep_lines
                 )
-            cells[:] = (cells + [""] * width)[:width]
-        if cells[-1].strip() == layout.header[-1] and least > 1 and [c.strip() for c in cells] == layout.header:
-            raise ValueError(f"line {line} repeats the column names. Pass --skip-lines {line} to read on past it.")
-    return body
+                if fills and adjacent and sum(map(bool, above)) > 1 and not self._is_like_data(upper + 1):
+                    return upper
+        return None
+
+    def _is_heading(self, index: int) -> bool:
+        """Whether a row under the header holds units or questions, by the columns in which it is foreign."""
+        line, cells = self.rows[index]
+        if len(cells) != self.width or self._values(index) or line in self.options.keep_lines:
+            return False
+        if self._is_like_data(index):
+            return False
+        words = [i for i in self.used if cells[i] not in self.marks]
+        closed = [i for i in words if i in self.numeric or 2 * len(set(self.columns[i])) <= len(self.columns[i])]
+        emptied = [i for i in self.numeric if not cells[i] and all(self.columns[i])]
+        if not closed or len(closed) + len(emptied) < 2:
+            return False
+        if len(closed) + len(emptied) > 2 or any(i in self.numeric for i in closed):
+            return True
+        raise ask(f"line {line} ({shown(*cells)}) could be a second heading or data.", not_data(line), is_data(line))
 
 
-def shown(cells: Sequence[str]) -> str:
-    text = ", ".join(cell.strip() for cell in cells)
-    return repr(text if len(text) <= 70 else text[:67] + "...")
+def _is_measure(cell: str) -> bool:
+    """A value, or one with a sign such as < or $ before it."""
+    return is_value(cell) or (_NEARLY_A_VALUE.match(cell) is not None and not cell[0].isdigit())
+
+
+def _number(cell: str) -> float | None:
+    return as_number(cell) if as_number(cell) is not None else as_number(cell, ",")
+
+
+def _joined(groups: list[str], names: list[str]) -> list[str]:
+    """One name for each column: the lower one, with its group's where that alone would not tell it apart."""
+    counts, header, group = Counter(names), [], ""
+    for upper, name in zip(groups, names, strict=True):
+        group = upper or group
+        if _PLACEHOLDER.fullmatch(name):
+            header.append(upper)
+        else:
+            header.append(f"{group} {name}".strip() if counts[name] > 1 else name)
+    return header

@@ -3,10 +3,12 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from hsic.inputs.columns import Block
+from hsic.inputs.files.errors import ReadError
+from hsic.runtime.remedies import message_of
 
 Kind: TypeAlias = Literal["number", "category", "date", "boolean"]
 
@@ -15,7 +17,6 @@ Kind: TypeAlias = Literal["number", "category", "date", "boolean"]
 class Column:
     block: Block
     kind: Kind
-    labels: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()
 
 
@@ -27,10 +28,17 @@ class Table(Mapping[str, Block]):
     n: int
     description: str = ""
     notes: tuple[str, ...] = ()
+    set_aside: Mapping[str, ReadError] = field(default_factory=dict)
+    """The columns that could not be read, each with the error that asking for it raises."""
+
+    def __contains__(self, name: object) -> bool:
+        return any(name_key(str(name)) == name_key(other) for other in self.columns)
 
     def __getitem__(self, name: str) -> Block:
         try:
             return self._column(name).block
+        except ReadError:
+            raise
         except ValueError as error:
             raise KeyError(str(error)) from None
 
@@ -45,17 +53,22 @@ class Table(Mapping[str, Block]):
 
     def select(self, names: Iterable[str]) -> "Table":
         """The named columns, in that order, to pass as one variable."""
-        return replace(self, columns={name: self.columns[name] for name in find_all(names, self.columns)})
+        chosen = find_readable(names, self.columns, self.set_aside)
+        return replace(self, columns={name: self.columns[name] for name in chosen})
+
+    def unreadable(self) -> list[Block]:
+        """A block for each column that was set aside."""
+        return [Block.unusable(self.n, name, message_of(error)) for name, error in self.set_aside.items()]
 
     def kind(self, name: str) -> Kind:
         return self._column(name).kind
 
     def labels(self, name: str) -> tuple[str, ...] | None:
         """The labels of a category in the order of their codes, or None for other kinds."""
-        return self._column(name).labels
+        return self._column(name).block.labels
 
     def _column(self, name: str) -> Column:
-        return self.columns[find(name, self.columns)]
+        return self.columns.get(name) or self.columns[find_readable([name], self.columns, self.set_aside)[0]]
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:
@@ -88,26 +101,13 @@ def find_all(wanted: Iterable[str], names: Collection[str]) -> list[str]:
     return list(dict.fromkeys(find(name, names) for name in ([wanted] if isinstance(wanted, str) else wanted)))
 
 
-def choose(
-    names: Sequence[str],
-    wanted: Iterable[str] | None,
-    excluded: Iterable[str],
-    row_names: bool,
-    unused: Collection[str],
-) -> tuple[dict[str, int], list[str]]:
-    """The position of each column to read, and notes. Row names and `unused` columns are read only if `wanted`."""
-    positions = {name: i for i, name in enumerate(names)}
-    excluded = find_all(excluded, positions)
-    if wanted is not None:
-        chosen, notes = find_all(wanted, positions), []
-        if both := [name for name in chosen if name in excluded]:
-            raise ValueError(f"column {both[0]!r} is both asked for and excluded.")
-    else:
-        chosen = [name for name in names[row_names:] if name not in unused and name not in excluded]
-        notes = [f"Left out the row names; they can be read as {names[0]!r}."] if row_names else []
-    if not chosen:
-        raise ValueError("there are no columns to read.")
-    return {name: positions[name] for name in chosen}, notes
+def find_readable(wanted: Iterable[str], names: Iterable[str], set_aside: Mapping[str, ReadError]) -> list[str]:
+    """As `find_all`, but a column that was set aside raises its error."""
+    found = find_all(wanted, dict.fromkeys([*names, *set_aside]))
+    for name in found:
+        if name in set_aside:
+            raise set_aside[name]
+    return found
 
 
 def name_key(name: str) -> str:

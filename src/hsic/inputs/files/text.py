@@ -1,76 +1,185 @@
-"""The rows of a delimited text file."""
+"""From the bytes of a text file to chunks of whole records in UTF-8, and from those to rows of cells."""
 
+import codecs
 import csv
-import io
-import math
 import re
-import tempfile
-from collections.abc import Iterator
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
-from pathlib import Path
+from typing import BinaryIO, TypeAlias
 
-from hsic.inputs.files.database import connect, file_literal
-from hsic.inputs.files.layout import Row
-from hsic.inputs.files.options import ReadOptions
-from hsic.inputs.files.spelling import as_number, is_number, missing_marks
+import numpy as np
+import pyarrow as pa
 
-_DELIMITERS = ",;\t|"
+from hsic.inputs.files.errors import ReadError, ask, not_data, option
+from hsic.runtime.remedies import Message
 
+Row: TypeAlias = tuple[int, list[str]]
+"""A line number and the cells on that line."""
 
-def decode(data: bytes, options: ReadOptions) -> tuple[str, str]:
-    """The text and its encoding."""
-    from charset_normalizer import from_bytes
-
-    encodings = [options.encoding] if options.encoding else ["utf_8", "utf_16", "cp1252"]
-    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, enable_fallback=False)
-    # Ranked by how much they look like prose, valid UTF-8 with a minus sign in it loses to Windows-1252.
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if match is None or len(re.findall(r"[\x00-\x08]", str(match)[:1000])) > 20:
-        raise ValueError(
-            f"this is not xlsx, Parquet, or text in {options.encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
-            "Save it as one of those, or pass --encoding."
-        )
-    return str(match).removeprefix("\ufeff"), match.encoding
+LONGEST_RECORD = 2**26
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_field_limit = threading.Lock()
 
 
-def text_rows(text: str, delimiter: str, options: ReadOptions, *, whole: bool = True) -> Iterator[Row]:
-    """The rows that are neither empty nor skipped. If `text` is not `whole`, it may end inside quotes."""
-    skipped = set(options.skip_lines)
-    lines = ("\n" if i in skipped else line for i, line in enumerate(io.StringIO(text, newline=None), 1))
-    if delimiter == " ":
-        lines = (line.strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=whole)
-    line = 1
-    try:
-        for cells in reader:
-            if cells and (cells[0].strip() or "".join(cells).strip()):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(
-            f"line {line} has a quotation mark that is not closed where its field ends ({error}). "
-            f"The file may be cut off. Correct it, or pass --skip-lines {line}."
-        ) from None
+def blocks(stream: BinaryIO, size: int, encoding: str | None) -> Iterator[bytes]:
+    """Whole lines in UTF-8, about `size` bytes at a time, that end in a line feed whatever they ended in."""
+    decoder, rest = None, b""
+    while True:
+        data = stream.read(size)
+        data += stream.readline(2**16)
+        ended = not data
+        # ASCII is UTF-8 already, and says nothing of the encoding of what follows.
+        if decoder is None and (encoding or not data.isascii() or b"\0" in data[:100]):
+            decoder = codecs.getincrementaldecoder(encoding or _encoding_of(data))()
+        try:
+            data = rest + (data if decoder is None else decoder.decode(data, ended).removeprefix("\ufeff").encode())
+        except UnicodeError:
+            raise _not_text(encoding) from None
+        # A final carriage return may be half of a line end.
+        end = len(data) if ended else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
+        data, rest = data[:end], data[end:]
+        if len(rest) > LONGEST_RECORD:
+            raise ReadError(f"a line is longer than {LONGEST_RECORD // 2**20} MiB.")
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if data:
+            yield data if data.endswith(b"\n") else data + b"\n"
+        if ended:
+            return
 
 
-def find_delimiter(text: str) -> str:
-    lines = [line for line in islice(io.StringIO(text[: 2**19], newline=None), 100) if line.strip(_DELIMITERS + " \n")]
-    # Titles would mislead the sniffer, and it is slow on many long lines.
-    sample = lines[len(lines) // 2 :][:20] if len(lines) > 4 else lines
-    bare = [re.sub(r'"[^"]*"', "", line) for line in sample]
-    present = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in bare) >= max(len(bare), 1)]
-    # Commas may be decimal marks, at which the sniffer would split a single column or a file with no header.
-    cells = {line.strip('"\n ') for line in lines[1:]} - missing_marks(ReadOptions(), among_numbers=True)
-    if any("," in c for c in cells) and "," not in lines[0] and all(as_number(c, ",") is not None for c in cells):
-        return ";"
-    if len(present) > 1 and not any(re.search(r"(?<!\d),|,(?!\d)", line.rstrip(",\n")) for line in bare[1:]):
-        present = [mark for mark in present if mark != ","]
-    if len(present) > 1:
-        with tempfile.TemporaryDirectory() as folder, connect() as connection:
-            (path := Path(folder, "sample.csv")).write_text("".join(sample), encoding="utf-8")
-            query = f"SELECT Delimiter FROM sniff_csv({file_literal(path)}, all_varchar=true, ignore_errors=true)"
-            return str(connection.execute(query).fetchall()[0][0])
-    if present:
-        return present[0]
-    spaced = len({len(line.split()) for line in bare[1:]}) == 1 and len(sample[-1].split()) > 1
-    return " " if spaced and sum(map(is_number, sample[-1].split())) + sample[-1].count('"') > 1 else ","
+def _encoding_of(data: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]
+    if found is None:
+        raise _not_text(None)
+    return found
+
+
+def _not_text(encoding: str | None) -> ReadError:
+    problem = f"this is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor a format that can be read. "
+    return ReadError(Message(problem, "If it is in another encoding, pass ", option("encoding"), "."))
+
+
+def count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))
+
+
+def contains(data: bytes, pattern: str) -> bool:
+    """By Arrow's regular expressions, which are many times faster than Python's on long text."""
+    import pyarrow.compute as pc
+
+    offsets = pa.py_buffer(np.array([0, len(data)]))
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(data)])
+    return bool(pc.match_substring_regex(whole, pattern)[0].as_py())
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Whole lines, of which the first is `line` of the file."""
+
+    line: int
+    data: bytes
+    delimiter: str
+
+    @cached_property
+    def end(self) -> int:
+        """The line after the last."""
+        return self.line + count_lines(self.data)
+
+    @cached_property
+    def regular(self) -> bool:
+        """Whether quotation marks only enclose whole fields, and none stands alone as a ditto mark does."""
+        if b'"' not in self.data:
+            return True
+        d = f"\\x{ord(self.delimiter):02x}"
+        field = rf'(?:"(?:(?:[^"{d}\n]|"")(?:[^"]|"")*)?"|[^"{d}\n]*)'
+        return contains(self.data, rf"\A(?:{field}[{d}\n])*\z")
+
+    def whole_records(self) -> int:
+        """How many bytes come before a record whose quotation is still open at the end."""
+        if self.regular:
+            return len(self.data)
+        d = re.escape(self.delimiter)
+        field = rf'(?: *"(?:[^"]++|"")*+"|(?! *"))[^{d}\n]*+'
+        return re.match(rf"(?:{field}(?:{d}{field})*+\n)*+".encode(), self.data).end()  # type: ignore[union-attr]
+
+    def starting_at(self, line: int) -> "Chunk":
+        start = 0
+        for _ in range(min(line, self.end) - self.line):
+            start = self.data.index(b"\n", start) + 1
+        return Chunk(min(line, self.end), self.data[start:], self.delimiter) if start else self
+
+    def without(self, lines: Collection[int]) -> "Chunk":
+        """With these lines emptied, so that the others keep their numbers."""
+        if not any(self.line <= line < self.end for line in lines):
+            return self
+        kept = (b"" if i in lines else text for i, text in enumerate(self.data.split(b"\n"), self.line))
+        return Chunk(self.line, b"\n".join(kept), self.delimiter)
+
+    def pieces(self, size: int) -> Iterator["Chunk"]:
+        start, line = 0, self.line
+        while start < len(self.data):
+            end = self.data.find(b"\n", start + size) + 1 or len(self.data)
+            yield (piece := Chunk(line, self.data[start:end], self.delimiter))
+            start, line = end, piece.end
+
+    def rows(self, most: int | None = None, *, strict: bool = True) -> list[Row]:
+        """The first rows that are not empty. Unless `strict`, the chunk may end inside quotation marks."""
+        # The limit on a field's length is a setting of the whole process.
+        with _field_limit:
+            limit = csv.field_size_limit(LONGEST_RECORD)
+            try:
+                return list(islice(self._rows(strict), most))
+            finally:
+                csv.field_size_limit(limit)
+
+    def _rows(self, strict: bool) -> Iterator[Row]:
+        lines = self.data.decode(errors="replace").split("\n")[:-1]
+        ended = (f"{text.strip() if self.delimiter == ' ' else text}\n" for text in lines)
+        reader = csv.reader(ended, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
+        start = 0
+        try:
+            for cells in reader:
+                if strict and reader.line_num > start + 1:
+                    self._refuse_dittos(lines[start : reader.line_num], self.line + start)
+                if cells and (cells[0].strip() or "".join(cells).strip()):
+                    yield self.line + start, cells
+                start = reader.line_num
+        except csv.Error:
+            self._refuse_dittos(lines[start : start + 1], self.line + start, unclosed=True)
+            raise unclosed_quote(self.line + start) from None
+
+    def _refuse_dittos(self, lines: list[str], line: int, *, unclosed: bool = False) -> None:
+        """Two ditto marks make a valid quotation of all that lies between them, which swallows rows."""
+        split = [[cell.strip() for cell in text.split(self.delimiter)] for text in lines if text]
+        closed = len(split) == len(lines) > 1 and '"' in split[-1] and len(set(map(len, split))) == 1
+        if (closed or (unclosed and split)) and '"' in split[0]:
+            raise ask(f'line {line} has a lone ", as a ditto mark is. Write the value out.', not_data(line))
+
+
+def unclosed_quote(line: int) -> ReadError:
+    problem = f"line {line} has a quotation mark that is not closed where its field ends. The file may be cut off."
+    return ask(problem, not_data(line))
+
+
+def in_records(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """The same lines, cut so that no record with a line break in quotation marks is split."""
+    rest = None
+    for chunk in chunks:
+        chunk = Chunk(rest.line, rest.data + chunk.data, chunk.delimiter) if rest else chunk
+        if (end := chunk.whole_records()) == len(chunk.data):
+            rest = None
+            yield chunk
+            continue
+        done = Chunk(chunk.line, chunk.data[:end], chunk.delimiter)
+        rest = Chunk(done.end, chunk.data[end:], chunk.delimiter)
+        if len(rest.data) > LONGEST_RECORD:
+            raise unclosed_quote(rest.line)
+        yield done
+    if rest:
+        yield rest

@@ -3,7 +3,7 @@
 import operator
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -38,6 +38,8 @@ class Source(ABC):
 
     names: tuple[str | None, ...]
     parts: list[Any]
+    set_aside: Mapping[str, Exception] = {}
+    """The columns that are not among `names` because they cannot be read."""
 
     @property
     def n_parts(self) -> int:
@@ -53,7 +55,7 @@ class Source(ABC):
 
     def summarise(self, summary: Callable[[Batch], S], step: str) -> S | None:
         """One pass over all rows: the sum, in order, of the summaries of all batches."""
-        return self.reduce(partial(_summarise, summary), range(self.n_parts), step)
+        return self.reduce(partial(_summarise, summary, step if self.n_parts == 1 else None), range(self.n_parts), step)
 
     def head(self, rows: int) -> tuple[list[Batch], bool]:
         """All batches in order and True, if there are at most `rows` rows. Otherwise more than that many and False.
@@ -87,9 +89,10 @@ def total(summaries: Iterable[S | None]) -> S | None:
     return None if first is None else reduce(operator.add, found, first)
 
 
-def _summarise(summary: Callable[[Batch], S], part: Part) -> S | None:
+def _summarise(summary: Callable[[Batch], S], step: str | None, part: Part) -> S | None:
+    """With a `step`, progress is shown batch by batch."""
     with own_threads():
-        return total(summary(batch) for batch in part() if len(batch[0]))
+        return total(summary(batch) for batch in (track(part(), step, None) if step else part()) if len(batch[0]))
 
 
 def first_rows(batches: Iterable[Batch], rows: int = PILOT_ROWS) -> list[Batch]:
@@ -111,9 +114,7 @@ def _head(rows: int, part: Part) -> list[Batch]:
         return first_rows(batches, rows)
 
 
-def reduce_here(task: Callable[[Part], S], parts: Sequence[Part], step: str) -> S | None:
-    if len(parts) == 1:
-        return task(lambda: track(parts[0](), step, None))
+def reduce_here(task: Callable[[Any], S], parts: Sequence[Any], step: str) -> S | None:
     return total(stream(task, parts, seconds=1.0, step=step))
 
 

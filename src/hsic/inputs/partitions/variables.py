@@ -36,12 +36,15 @@ class Partitioned:
     roles: Mapping[str, tuple[int, ...]]
 
     @classmethod
-    def of(cls, data: Mapping[str, Any]) -> "Partitioned":
-        """From columns of one source, or from Dask collections and data in memory."""
+    def of(cls, data: Mapping[str, Any], lenient: str | None = None) -> "Partitioned":
+        """From columns of one source, or from Dask collections and data in memory.
+
+        Columns of the role `lenient` that cannot be used go into the source's `set_aside`.
+        """
         if not any(isinstance(value, Selection) for value in data.values()):
             from hsic.inputs.partitions.lazy import select_lazily
 
-            data = select_lazily(data)
+            data = select_lazily(data, lenient)
         (source,) = {value.source for value in data.values()}
         return cls(source, {role: value.columns for role, value in data.items()})
 

@@ -43,7 +43,9 @@ def remarks(result: ScreenResult, top: int) -> list[str]:
     lines.append(f"P-values: {result.null}.")
     for reason in dict.fromkeys(result.set_aside.values()):
         names = [name for name, why in result.set_aside.items() if why == reason]
-        lines.append(f"Set aside ({reason}): {listed(names)}.")
+        # The reader's reasons are whole sentences.
+        sentence = reason.endswith(".")
+        lines.append(f"Set aside {listed(names)}: " + reason if sentence else f"Set aside ({reason}): {listed(names)}.")
     return lines + list(result.notes)
 
 

@@ -80,17 +80,16 @@ def test_folder_names_are_columns_and_flags_apply(tmp_path, frame, run):
     frame = frame.assign(code=np.arange(N) % 4, y=frame.y.fillna(-999))
     frame.to_parquet(tmp_path / "whole.parquet")
     frame.to_parquet(tmp_path / "parts", partition_cols=["site", "flag"])
-    for flags in ("-x site -y y", "-x site -y flag", "-x code -y y --category code --missing -999"):
+    for flags in ("-x site -y y --missing -999", "-x site -y flag", "-x code -y y --category code --missing -999"):
         assert_same(run(tmp_path / "parts", *flags.split()), run(tmp_path / "whole.parquet", *flags.split()))
 
 
 def test_a_large_file_is_streamed_with_progress_and_no_flag(tmp_path, frame, run, monkeypatch):
-    from hsic.cli import streaming, test
+    from hsic.cli import test
     from hsic.inputs.partitions import files
 
     frame.to_parquet(path := tmp_path / "large.parquet", row_group_size=500)
     expected, steps = run(path, "-x", "Wind speed", "-y", "y"), []
-    monkeypatch.setattr(streaming, "_SMALL_BYTES", 0)
     monkeypatch.setattr(files, "LARGE_PARQUET", 1000)
     assert_same(run(path, "-x", "Wind speed", "-y", "y"), expected)
     with reporting(lambda *step: steps.append(step)):

@@ -1,6 +1,5 @@
 import csv
 import io
-import subprocess
 import sys
 from pathlib import Path
 
@@ -9,10 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hsic.inputs.files import ReadOptions, read_table
+from hsic.cli.advice import in_flags
+from hsic.inputs.files import ReadError, ReadOptions, read_table
 from hsic.inputs.variables import as_sample
+from hsic.runtime.remedies import message_of
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+DATA = Path(__file__).parents[3] / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the public data")
 
 CLEAN = "size,colour,mass\n1.5,rosé,10\n-2.25,blue,\n3.5,rosé,30\n0.75,,41\n8.5,blue,7\n"
@@ -26,7 +27,11 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 
 
 def read(text, columns=None, **options):
-    return read_table(text if isinstance(text, bytes) else text.encode(), columns, ReadOptions(**options))
+    """Errors are phrased as the command phrases them."""
+    try:
+        return read_table(text if isinstance(text, bytes) else text.encode(), columns, ReadOptions(**options))
+    except ReadError as error:
+        raise ReadError(in_flags(message_of(error))) from error
 
 
 def contents(table):
@@ -127,8 +132,13 @@ def test_layouts(text, expected):
         (["+", "-"], ["+", "-"]),
         (["1_2", "1_3"], ["1_2", "1_3"]),
         (["1st", "2nd", "10-20"], ["1st", "2nd", "10-20"]),
-        (["AA"] * 10 + ["Aa"], ["AA"] * 10 + ["Aa"]),
-        (["male"] * 10 + ["Male."], ["male"] * 11),
+        (["AA"] * 9 + ["Aa", "aa"], ["AA"] * 9 + ["Aa", "aa"]),
+        (["293T", "4T"], ["293T", "4T"]),
+        (["5kg", "7kg"], [5, 7]),
+        (["1,23,456.5", "7"], [123456.5, 7]),
+        (["10.0.0.1", "192.168.1.20", "10.0.0.7"], ["10.0.0.1", "192.168.1.20", "10.0.0.7"]),
+        (["1.2.10", "1.10.12", "2.0.1"], ["1.2.10", "1.10.12", "2.0.1"]),
+        (["00.00.00", "13.30.00"], [0, 48_600]),
         ([2**62 + 1, "", 2**62 + 4], [0, None, 3]),
         (["2024-01-01 00:00:00.000000001", "2024-01-01 00:00:00.000000021"], [0, 2e-8]),
         (["2024-01-01T01:00:00.000000001+01:00", "2024-01-01T00:00:00.000000021Z"], [0, 2e-8]),
@@ -162,6 +172,8 @@ def test_cells(cells, expected):
 @pytest.mark.parametrize(
     ("cells", "message", "options", "expected"),
     [
+        (["Aa"] * 10 + ["aa"], "line 12.*'aa'.*--merge-spellings.*--category", {"category": "v"}, ["Aa"] * 10 + ["aa"]),
+        (["SOX2"] * 10 + ["Sox2."], "line 12.*'SOX2'", {"merge_spellings": "v"}, ["SOX2"] * 11),
         (["1,234", "2,500"], "line 2.*'1,234'.*--decimal", {"decimal": ","}, [1.234, 2.5]),
         (["22:10", "1:02:10"], "line 2.*hours or minutes", {"category": ["v"]}, ["22:10", "1:02:10"]),
         (["-12.5", "(13.1)", "14.2"], "line 3", {"missing": "(13.1)"}, [-12.5, None, 14.2]),
@@ -179,28 +191,6 @@ def test_a_refusal_names_the_option_that_settles_it(cells, message, options, exp
     with pytest.raises(ValueError, match=message):
         column(*cells)
     assert column(*cells, **options) == expected
-
-
-def test_a_label_among_the_data_is_no_total():
-    assert read("rating,a\ngood,1\naverage,2\npoor,3\n").n == read("rating,a\nall,1\nsome,2\nnone,3\n").n == 3
-
-
-def test_a_name_like_total_needs_the_sums():
-    rows = "".join(f"firm {i},{i},{40 + i}\n" for i in range(1, 9))
-    assert read(f"name,a,b\nTotal,5,44\n{rows}ALL,55,44\n").n == 10
-
-
-def test_a_row_of_sums_needs_no_label():
-    rows = "".join(f"{i},{i * i % 7 + 1}\n" for i in range(1, 21))
-    table = read(f"a,b\n{rows}210,62\n")
-    assert (table.n, table.notes) == (20, ("Left out line 22, which adds up the others.",))
-    assert read(f"a,b\n{rows}210,70\n").n == read(f"a,b\n{rows}300,90\n").n == 21
-
-
-@pytest.mark.parametrize("ending", ["Total,1,2\nSource: a survey,,\n", ",900000,2100000\n", "Total sales,900000,7\n"])
-def test_long_files_lose_their_totals_too(ending):
-    table = read("name,a,b\n" + "north,1,3\nsouth,5,11\n" * 150_000 + ending)
-    assert (table.n, table["b"].values.max()) == (300_000, 11)
 
 
 def test_an_option_for_another_kind_of_file_is_refused():
@@ -226,9 +216,9 @@ def test_marks_can_be_added_and_removed():
         (CLEAN + CLEAN, "line 7 repeats"),
         ('a,b\n"x\ny",1\nz,2\nz,oops\n', "line 5, column 'b'"),
         ("1,2\n3,4\n5,6\n", "--header 0"),
-        (bytes(range(256)) * 4, "not xlsx"),
+        (bytes(range(256)) * 4, "not text"),
         (b"PK\x03\x04 and no more", "damaged"),
-        (b"\x1f\x8b\x08", "compressed"),
+        (b"\x1f\x8b\x08", "cut off"),
     ],
 )
 def test_bad_files_are_refused_by_name(data, message):
@@ -305,17 +295,6 @@ def test_a_merged_cell_fills_its_rows():
     assert contents(read(file.getvalue()))["site"] == ["north", "north", None, "south", "south", "west"]
 
 
-def test_reading_needs_no_data_frame_library(tmp_path):
-    (path := tmp_path / "a.csv").write_text("a,b,c\n" + "1.5,x,2024-01-01\nNA,,\n" * 10**5)
-    code = f"""
-import sys
-from hsic.inputs.files import read_table
-assert read_table({str(path)!r}).n == 200000
-assert "duckdb" in sys.modules and not {{"pandas", "pyarrow"}} & set(sys.modules)
-"""
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
 def test_the_flags_reach_the_reader(tmp_path, capsys):
     from cyclopts import App
 
@@ -350,7 +329,7 @@ def test_public_untidy_files():
         read_table(folder / "sao_paulo_traffic_trailing_commas.csv")
     for skipped, line in [((), 126), ((126,), 127), ((126, 127), 171)]:
         with pytest.raises(ValueError, match=f"--skip-lines {line}"):
-            read_table(folder / "algerian_forest_fires.csv", options=ReadOptions(skip_lines=skipped))
+            read((folder / "algerian_forest_fires.csv").read_bytes(), skip_lines=skipped)
     fires = read_table(folder / "algerian_forest_fires.csv", options=ReadOptions(skip_lines=(126, 127, 171)))
     assert (fires.n, fires.labels("Classes")) == (243, ("fire", "not fire"))
 

@@ -1,0 +1,79 @@
+"""Numbers such as -999 that stand for a missing value. Two columns that share a few look dependent."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsic.runtime.arrays import Array
+
+_KEPT = 12
+"""Distinct values at each end: more than any survey has codes."""
+_CUSTOMARY = re.compile(
+    r"-?(?:9+[5-9](?:\.9+)?|[5-8]9{3,}|6{3,}|7{2,}|8{2,})|-9(?:\.99+)?|-1{3,}"
+    # The limits of integer types, and the fill values of NetCDF, GRIB and GDAL.
+    r"|-?3276[78]|65535|-?214748364[78]|4294967295|-?(?:1|9\.9+\d*|3\.4\d*|1\.70\d*)e\+[23]\d"
+)
+
+
+def written(value: float) -> str:
+    return f"{value:.0f}" if value == round(value) and abs(value) < 1e15 else repr(value)
+
+
+def is_customary(value: float) -> bool:
+    # Seven digits undo the rounding of single precision.
+    return _CUSTOMARY.fullmatch(written(value if 1e7 < abs(value) < 1e15 else float(f"{value:.7g}"))) is not None
+
+
+def may_be_code(end: float) -> bool:
+    """Whether a column whose least or greatest value this is needs a closer look."""
+    if abs(end) < 9:
+        return False
+    return abs(end) == np.inf or (end % (100 if end < 0 else 1000) == 0) or is_customary(end)
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """The counts of the lowest and the highest values. Those of separate rows add up."""
+
+    counts: Counter[float]
+
+    @classmethod
+    def of(cls, values: Array) -> "Extremes":
+        distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+        kept = [*range(len(distinct))[:_KEPT], *range(len(distinct))[-_KEPT:]]
+        # NumPy writes a float32 with the digits that it was given.
+        return cls(Counter({float(str(distinct[i])): int(counts[i]) for i in kept}))
+
+    def __add__(self, other: "Extremes") -> "Extremes":
+        counts = self.counts + other.counts
+        ordered = sorted(counts)
+        return Extremes(Counter({value: counts[value] for value in ordered[:_KEPT] + ordered[-_KEPT:]}))
+
+    def codes(self, values: Collection[float] = ()) -> tuple[list[float], tuple[float, float]]:
+        """The repeated values that stand apart as codes do, unless they are known `values`, and the range of the rest.
+
+        Zeros and a cap at the end of a scale are no codes: the first is not spelled like one, and the second is not
+        apart from the rest.
+        """
+        ordered = sorted(self.counts)
+        low, high = 0, len(ordered) - 1
+        while low < high and (is_customary(ordered[low]) or (low == 0 and may_be_code(ordered[0]) and ordered[0] < 0)):
+            low += 1
+        while low < high and (is_customary(ordered[high]) or (high == len(ordered) - 1 and may_be_code(ordered[-1]))):
+            high -= 1
+        if not ordered:
+            return [], (np.nan, np.nan)
+        least, most = ordered[low], ordered[high]
+
+        def stands_apart(value: float) -> bool:
+            gap, spread, impossible = max(least - value, value - most), most - least, value < 0 <= least
+            if is_customary(value):
+                return impossible or (gap > spread and not (is_customary(least) and is_customary(most)))
+            # A round number is also a dose or a price, so it must be far from a column of many values.
+            return high - low >= 9 and gap > (spread / 100 if impossible else 3 * spread if value < 0 else 10 * spread)
+
+        apart = [value for value in ordered[:low] + ordered[high + 1 :] if value not in values and stands_apart(value)]
+        return (apart if sum(self.counts[value] for value in apart) > 1 else []), (least, most)
