@@ -70,7 +70,7 @@ def test_a_common_label_among_thousands_of_rare_ones_is_found():
     labels = rng.zipf(1.2, 12_000)
     result = hsic.independence_test(labels.astype(str), (labels == 2) + 3 * rng.normal(size=12_000), rng=0)
     assert result.at_floor
-    assert not result.approximation[0].exact
+    assert result.approximation[0].exact
 
 
 @pytest.mark.parametrize("estimator", ["unbiased", "biased"])

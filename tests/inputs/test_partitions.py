@@ -224,7 +224,7 @@ def test_order_statistics_are_exact_on_any_grid(values, centre, parts):
     histogram = sum(map(grid.histogram, pieces[1:]), grid.histogram(pieces[0]))
     rulers = (Ruler(grid, grid.brackets(histogram, ranks)),)
     first, *rest = (Tally.of(rulers, [piece]) for piece in pieces)
-    assert sum(rest, first).order_statistics(0, ranks).tolist() == np.sort(column)[ranks].tolist()
+    assert sum(rest, first).order_statistics(0, ranks).values.tolist() == np.sort(column)[ranks].tolist()
 
 
 def test_crowded_brackets_are_narrowed_in_more_passes(monkeypatch):

@@ -50,6 +50,12 @@ class Exchange:
         units = classes.argsort(kind="stable")
         return cls(classes[units], sizes[units], units.argsort()[clusters].argsort(kind="stable"))
 
+    def on(self, rows: Array) -> "Exchange":
+        """Among the units that these sorted `rows` make up, with the rows numbered afresh."""
+        kept = np.isin(self.rows, rows)
+        units = kept[self.sizes.cumsum() - 1]
+        return Exchange(self.classes[units], self.sizes[units], rows.searchsorted(self.rows[kept]))
+
     @property
     def class_sizes(self) -> Array:
         return np.unique(self.classes, return_counts=True)[1]

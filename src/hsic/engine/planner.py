@@ -25,6 +25,9 @@ SORTING_ROWS = 300
 FEW_VALUES = 400
 """A factor of this many distinct rows takes no memory to speak of, however often they recur."""
 
+BLOCK_MARGIN = 3.0
+"""An exact block of rows is added until the features should have this many times its evidence for an interaction."""
+
 JOINT_SHUFFLED_ROWS = 1500
 """Past this, a joint test that shuffles uses products of features."""
 JOINT_DENSE_ROWS = 10_000
@@ -45,6 +48,29 @@ MOMENT_BYTES = 2**31
 """Past this, linear CKA works in Gram space even where that is slower."""
 RESCUE_ROWS = 30_000
 """Up to here, linear CKA moves to Gram space if an outlier has cost feature space its digits."""
+
+
+def needs_block(n: int, dense_rows: int, columns: int, rank: int) -> bool:
+    """Whether `rank` features of n rows may show less of an interaction than dense matrices of `dense_rows` would.
+
+    The features hold the columns themselves first, and then a share of their products. A score grows with the rows,
+    and with the root of that share.
+    """
+    share = max(rank - columns, 0) / (columns * (columns + 1) / 2)
+    return columns > 1 and n > dense_rows and n * share**0.5 < BLOCK_MARGIN * dense_rows
+
+
+def whole_weight(growth: float) -> float:
+    """The search weight of features on `growth` times the rows of the block beside them.
+
+    With hardly more rows they can add nothing, and at full weight would double the search.
+    """
+    return min(0.7 * growth, 1.0)
+
+
+def whole_share(growth: float) -> float:
+    """The same for an analytic null, as their share of the level."""
+    return float(np.clip(growth - 1, 0.1, 0.5))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ docs/formulas.md shows why crossed shuffles and circular shifts keep a p-value e
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Resamples:
     """Whether the scores keep mean 0 and variance 1 under these resamples."""
     complete: bool = False
     """Whether these are all the resamples there are."""
+    repeats: bool = False
+    """Whether a few may repeat one another for some candidates, as draws from a small group do."""
 
 
 class Pairings(ABC):
@@ -88,6 +90,10 @@ class Scheme(ABC):
     def pairings(self, pair: Pairings, count: int, rng: np.random.Generator) -> Resamples:
         """About `count` resamples of `pair`, in the cheapest way that is exact."""
 
+    def on(self, rows: Array) -> "Scheme":
+        """The same kind of group for some of the rows, which are in order and hold whole clusters."""
+        return replace(self, n=len(rows))  # type: ignore[type-var]
+
     def resamples(self, scores: Array, *, complete: bool = False) -> Resamples:
         return Resamples(scores, self.method, self.uniform, complete)
 
@@ -118,6 +124,9 @@ class RestrictedShuffles(Scheme):
 
     def orders(self, count: int, rng: np.random.Generator) -> Array:
         return self.exchange.draw(count, rng)
+
+    def on(self, rows: Array) -> Scheme:
+        return RestrictedShuffles(self.exchange.on(rows), self.method)
 
     def pairings(self, pair: Pairings, count: int, rng: np.random.Generator) -> Resamples:
         if self.exchange.count(count + 1) <= count + 1:

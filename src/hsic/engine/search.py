@@ -104,7 +104,7 @@ def search(statistic: Statistic, resamples: Resamples) -> Calibration:
     scores, observed, tolerance = resamples.scores, statistic.scores, statistic.tolerance()
     weights, live = statistic.search_weights, statistic.live
     if observed.size > 1 and not resamples.standardised:
-        scores, scale = _standardised(scores, tolerance)
+        scores, scale = _standardised(scores, tolerance, resamples.repeats)
         # Between two resamples that tie, standardising stretches a gap at most three times.
         observed, tolerance, live = scores[0], 3 * tolerance * scale, live & (scale > 0)
     if not live.any():
@@ -114,7 +114,7 @@ def search(statistic: Statistic, resamples: Resamples) -> Calibration:
     return _from_maxima(resamples, evidence, maxima.astype(float), float((tolerance * weights).flat[evidence.argmax()]))
 
 
-def _standardised(scores: Array, tolerance: Array) -> tuple[Array, Array]:
+def _standardised(scores: Array, tolerance: Array, repeats: bool) -> tuple[Array, Array]:
     """Each resample's scores in deviations of all the others', and the factor that took; 0 where nothing varies.
 
     The data are among the resamples, so this treats them all alike and keeps the test exact.
@@ -123,7 +123,12 @@ def _standardised(scores: Array, tolerance: Array) -> tuple[Array, Array]:
     scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 4 * tolerance)
     scores = (scores - mean) * scale
     # A score that counted in its own deviation could not pass the root of their number, however strong it was.
-    scores /= np.sqrt(np.maximum(1 - scores**2 / max(len(scores) - 1, 1), 1e-12))
+    left_out: Any = 1
+    if repeats:
+        # Nor could one whose own repeats counted.
+        top = scores >= scores.max(axis=0) - tolerance * scale
+        left_out = np.where(top & (top.sum(axis=0) <= len(scores) / 10), top.sum(axis=0), 1)
+    scores /= np.sqrt(np.maximum(1 - left_out * scores**2 / np.maximum(len(scores) - left_out, 1), 1e-12))
     return scores, scale
 
 

@@ -21,6 +21,7 @@ from hsic.grams.dense_pair import DensePair
 from hsic.grams.factor import Factor
 from hsic.grams.factor_pair import FactorPair
 from hsic.grams.factorise import approximate_factor, binned_factor, exact_factor
+from hsic.grams.labels import LabelPair, Labels
 from hsic.grams.line import Line, LinePair, on_line
 from hsic.grams.pair import GramPair
 from hsic.grams.table_pair import TablePair
@@ -41,6 +42,8 @@ class Side:
 
     kernel_set: KernelSet | None
     factor: Factor | None
+    labels: Labels | None = None
+    """In place of a factor, for more labels than one could hold."""
 
     @property
     def count(self) -> int:
@@ -56,6 +59,11 @@ class Side:
         return Dense.from_factor(self.factor)
 
 
+def is_search(kernel: KernelChoice) -> bool:
+    """Whether either kernel comes from a set of several, which are planned for as a whole."""
+    return not all(as_kernel(each).pointwise for each in one_each(kernel, "kernel"))
+
+
 def pair_of(
     x: Variable,
     y: Variable,
@@ -69,7 +77,7 @@ def pair_of(
     require_choice("estimator", estimator, ("unbiased", "biased"))
     kernels = [as_kernel(each) for each in one_each(kernel, "kernel")]
     approximations = [as_approximation(each) for each in one_each(approximation, "approximation")]
-    job = replace(job, searching=not all(each.pointwise for each in kernels))
+    job = replace(job, searching=is_search(kernel))
     exact = any(isinstance(each, Exact) for each in approximations)
     rngs = split(rng, 2) if job.n > planner.DENSE_SEARCH_ROWS or any(approximations) else [None, None]
     tasks = list(zip((x, y), kernels, approximations, rngs, strict=True))
@@ -103,6 +111,14 @@ def side_of(x: Variable, kernel: Kernel, approximation: Approximation, rng: Seed
     max_rank = max(job.n // 2, 64) if isinstance(form, Features) and not job.rank else job.max_rank
     worthwhile = job.n >= planner.FACTOR_ROWS or not job.dense or x.constant or isinstance(form, Features)
     factor = exact_factor(kernel_set, max_rank) if worthwhile else None
+    if (
+        factor is None
+        and job.dense
+        and job.n > planner.DENSE_SEARCH_ROWS
+        and isinstance(form, Pairwise)
+        and form.labels
+    ):
+        return Side(kernel_set, None, Labels(kernel_set, form.points[:, 0].astype(np.intp)))
     if factor is not None or not may_approximate:
         return Side(kernel_set, factor)
     formulas = [form for form in kernel_set.forms if isinstance(form, Pairwise)]
@@ -123,6 +139,8 @@ def factor_of(x: Variable, kernel: Kernel, approximation: Approximation, rng: Se
 
 
 def join(x: Side, y: Side, estimator: Estimator, job: Job, *, exact: bool = False) -> GramPair:
+    if (x.labels or y.labels) and (left := x.labels or x.factor) and (right := y.labels or y.factor):
+        return LabelPair(left, right, estimator)
     if x.factor is not None and y.factor is not None:
         pair = _factor_pair(x.factor, y.factor, estimator, job, exact)
         if not (

@@ -37,7 +37,7 @@ def factor_moments(features: Array, counts: Array) -> ThirdMoments:
         rows=counts @ (a * row_squares),
         edges=along @ swap @ along - counts @ (a * a * h),
         diagonal=counts @ a**3,
-        effective_rows=_effective(row_squares, counts),
+        effective_rows=effective_rows(row_squares, counts),
     )
 
 
@@ -51,8 +51,8 @@ def dense_moments(matrix: Array, unit: float, a: Array, triangles: float) -> Thi
         row_squares[span] = squares.sum(axis=1)
         edges += a[span] @ panel @ a
     sums = entries * unit**3, triangles * unit**3, a @ row_squares * unit**2, edges * unit, (a**3).sum()
-    return ThirdMoments(*np.array([*sums, _effective(row_squares, np.ones(len(a)))]))
+    return ThirdMoments(*np.array([*sums, effective_rows(row_squares, np.ones(len(a)))]))
 
 
-def _effective(sizes: Array, counts: Array) -> Array:
+def effective_rows(sizes: Array, counts: Array) -> Array:
     return (counts @ sizes) ** 2 / (counts @ sizes**2 or 1.0)

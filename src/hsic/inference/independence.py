@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hsic.engine.statistic import Estimator
+import numpy as np
+
+from hsic.engine.planner import Job
+from hsic.engine.statistic import Estimator, Statistic
 from hsic.grams.approximations import ApproximationChoice
-from hsic.grams.choose import pair_of
+from hsic.grams.choose import is_search, pair_of
+from hsic.inference.block import with_block
 from hsic.inference.result import Result, result_of
 from hsic.inference.run import Build, Trial, run_test
 from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import NanPolicy, Sample, as_sample
 from hsic.kernels.adaptive import Adaptive
-from hsic.kernels.custom import KernelChoice
+from hsic.kernels.custom import KernelChoice, one_each
 from hsic.nulls.base import Null, as_null
 from hsic.runtime.limits import require_level
 from hsic.runtime.randomness import Seed
@@ -63,4 +67,11 @@ def hsic_of(
 ) -> Build:
     """HSIC between the two variables with these roles."""
     x, y = roles
-    return lambda sample, job, rng: pair_of(sample[x], sample[y], kernel, approximation, estimator, rng, job)
+
+    def build(sample: Sample, job: Job, rng: np.random.Generator) -> Statistic:
+        return pair_of(sample[x], sample[y], kernel, approximation, estimator, rng, job)
+
+    # An approximation that the user names is taken as it is.
+    if any(one_each(approximation, "approximation")):
+        return build
+    return with_block(build, Job(0, test=True, searching=is_search(kernel)).dense_rows)

@@ -6,6 +6,9 @@ import numpy as np
 
 from hsic.runtime.arrays import Array
 
+_ROUNDS = 2
+"""Cuts are spent again until there are this many ranks for each bin. Over partitions, each round is a pass."""
+
 
 @dataclass(frozen=True)
 class Levels:
@@ -61,20 +64,65 @@ def quantile_ranks(n: int, bins: int) -> Array:
 
 
 @dataclass(frozen=True)
+class Quantiles:
+    """The `values` of a column at rising `ranks`, from which its bins are cut.
+
+    Rows `firsts[i]` up to `ends[i]` of the sorted column equal values[i].
+    """
+
+    ranks: Array
+    values: Array
+    firsts: Array
+    ends: Array
+
+    @classmethod
+    def of_sorted(cls, ordered: Array, ranks: Array, ends: Array | None = None) -> "Quantiles":
+        """`ends` is the running count of rows, where a value in `ordered` may stand for several."""
+        values = ordered[ranks if ends is None else ends.searchsorted(ranks, side="right")]
+        firsts, lasts = ordered.searchsorted(values), ordered.searchsorted(values, side="right")
+        if ends is not None:
+            firsts, lasts = np.where(firsts > 0, ends[firsts - 1], 0), ends[lasts - 1]
+        return cls(ranks, values, firsts, lasts)
+
+    @property
+    def bins(self) -> "Bins":
+        """A value that fills a whole share gets a bin to itself."""
+        repeated = self.values[1:][self.values[1:] == self.values[:-1]]
+        return Bins(np.unique(np.concatenate([self.values, np.nextafter(repeated, -np.inf)])))
+
+    def finer_ranks(self, bins: int) -> Array | None:
+        """Where ties have swallowed half the cuts: the ranks with those cuts spent again, on the other rows.
+
+        So a rare value keeps a bin of its own beside a common one, and there are never more bins than without ties.
+        """
+        spare = bins + 4 - len(self.bins)
+        firsts, where = np.unique(self.firsts[1:][self.values[1:] == self.values[:-1]], return_index=True)
+        sizes = self.ends[1:][self.values[1:] == self.values[:-1]][where] - firsts
+        others = int(self.ends[-1] - sizes.sum())
+        if spare < max(bins / 2, 7) or not others or len(self.ranks) > _ROUNDS * bins:
+            return None
+        ranks, skipped = quantile_ranks(others, spare - 5), np.append(0, sizes.cumsum())
+        ranks += skipped[(firsts - skipped[:-1]).searchsorted(ranks, side="right")]
+        return np.sort(np.append(self.ranks, ranks))
+
+
+@dataclass(frozen=True)
 class Bins:
     """Bin i holds the values above edges[i] up to and including edges[i + 1]; the first holds edges[0] too."""
 
     edges: Array
 
     @classmethod
-    def from_quantiles(cls, quantiles: Array) -> "Bins":
-        """From the values at `quantile_ranks`. A value that fills a whole share gets a bin to itself."""
-        repeated = quantiles[1:][quantiles[1:] == quantiles[:-1]]
-        return cls(np.unique(np.concatenate([quantiles, np.nextafter(repeated, -np.inf)])))
+    def of_sorted(cls, ordered: Array, bins: int) -> "Bins":
+        ranks: Array | None = quantile_ranks(len(ordered), bins)
+        while ranks is not None:
+            quantiles = Quantiles.of_sorted(ordered, ranks)
+            ranks = quantiles.finer_ranks(bins)
+        return quantiles.bins
 
     @classmethod
     def of(cls, column: Array, bins: int) -> "Bins":
-        return cls.from_quantiles(np.sort(column)[quantile_ranks(len(column), bins)])
+        return cls.of_sorted(np.sort(column), bins)
 
     def __len__(self) -> int:
         return len(self.edges) - 1

@@ -29,6 +29,8 @@ class Pairwise:
     """Whether the centred matrix is known to be positive semi-definite."""
     smooth: bool = False
     """Whether the eigenvalues fall so fast that a few columns give a small numerical rank."""
+    labels: bool = False
+    """Whether the points are codes from 0 up, and alike only where they are equal."""
     frequencies: Callable[[np.random.Generator, tuple[int, int]], Array] | None = None
     """Draws columns w with E cos(w . (a - b)) = 1 + similarity(a, b)."""
 

@@ -90,4 +90,6 @@ class Delta(FixedKernel):
 
     def form(self, x: Variable) -> tuple[Pairwise, float]:
         codes = row_codes(to_numpy(x.values)).astype(float)[:, None]
-        return Pairwise(codes, lambda a, b: namespace(a).astype(a == b.T, a.dtype) - 1, zero_diagonal=True), 1.0
+        return Pairwise(
+            codes, lambda a, b: namespace(a).astype(a == b.T, a.dtype) - 1, zero_diagonal=True, labels=True
+        ), 1.0

@@ -112,9 +112,8 @@ def search_map(
 def _layout(margin: Margin) -> tuple[Array, Array, tuple[float, float]]:
     """Distinct quantiles, their standardised positions, and the mean and deviation that were taken out of those."""
     assert margin.quantiles is not None
-    assert margin.ranks is not None
-    knots, codes = np.unique(margin.quantiles, return_inverse=True)
-    counts = np.bincount(codes, np.gradient(margin.ranks)).astype(np.int64) + 1
+    knots, codes = np.unique(margin.quantiles.values, return_inverse=True)
+    counts = np.bincount(codes, np.gradient(margin.quantiles.ranks)).astype(np.int64) + 1
     places = positions(Levels(knots, counts))[0]
     mean = float(np.average(places, weights=counts))
     deviation = float(np.average((places - mean) ** 2, weights=counts)) ** 0.5

@@ -12,7 +12,7 @@ from hsic.grams.summaries.survey import Survey
 from hsic.grams.summaries.tallies import Tally
 from hsic.grams.table_pair import TablePair, count_table
 from hsic.inputs.columns import Block
-from hsic.inputs.levels import Bins, Levels, quantile_ranks
+from hsic.inputs.levels import Bins, Levels, Quantiles
 from hsic.inputs.variables import Variable
 from hsic.kernels.base import Kernel
 from hsic.runtime.arrays import Array
@@ -28,18 +28,17 @@ class Margin:
     counts: Array
     bins: Bins | None = None
     values: Array | None = None
-    ranks: Array | None = None
-    quantiles: Array | None = None
-    """The exact order statistics at `ranks`; None for labels."""
+    quantiles: Quantiles | None = None
+    """None for labels."""
 
     @classmethod
-    def of(cls, tally: Tally, place: int, ranks: Array, quantiles: Array | None) -> tuple["Margin", Array]:
+    def of(cls, tally: Tally, place: int, quantiles: Quantiles | None) -> tuple["Margin", Array]:
         """The margin of the tally's column at `place`, and the level of each of the tally's rows."""
         values = tally.rows[place]
-        if quantiles is None or quantiles[0] == quantiles[-1]:
-            margin = cls(np.zeros(0), None, np.unique(values), ranks, quantiles)
+        if quantiles is None or quantiles.values[0] == quantiles.values[-1]:
+            margin = cls(np.zeros(0), None, np.unique(values), quantiles)
         else:
-            margin = cls(np.zeros(0), Bins.from_quantiles(quantiles), None, ranks, quantiles)
+            margin = cls(np.zeros(0), quantiles.bins, None, quantiles)
         codes = margin.codes(values)
         counts = np.bincount(codes, tally.rows[-1], len(margin.bins or ())).astype(np.int64)
         return replace(margin, counts=counts), codes
@@ -49,9 +48,9 @@ class Margin:
 
     def stand_ins(self) -> Array:
         """A few values with about the column's distribution, by interpolation between its quantiles."""
-        assert self.ranks is not None
         assert self.quantiles is not None
-        spread = np.interp(np.linspace(0, self.ranks[-1], _STAND_INS), self.ranks, self.quantiles / 2)
+        ranks = self.quantiles.ranks
+        spread = np.interp(np.linspace(0, ranks[-1], _STAND_INS), ranks, self.quantiles.values / 2)
         return 2 * spread
 
     def factor(self, kernel: Kernel, role: str) -> Factor:
@@ -70,18 +69,17 @@ class Margin:
 
 def margins_of(survey: Survey, bins: dict[int, int]) -> dict[int, Margin]:
     """Of each column in `bins`, which gives its number of bins. Takes one pass."""
-    ranks = {i: quantile_ranks(survey.count(i), count) for i, count in bins.items()}
-    tallies, quantiles = survey.tally([(i,) for i in bins], ranks)
-    return {i: Margin.of(tally, 0, ranks[i], quantiles.get(i))[0] for i, tally in zip(bins, tallies, strict=True)}
+    tallies, quantiles = survey.tally([(i,) for i in bins], bins)
+    return {i: Margin.of(tally, 0, quantiles.get(i))[0] for i, tally in zip(bins, tallies, strict=True)}
 
 
 def table_pair(
     survey: Survey, kernels: list[Kernel], binnings: list[Binned], estimator: Estimator, columns: list[int]
 ) -> TablePair:
     """Two columns in one more pass, which finds their exact bins and counts their table together."""
-    ranks = {i: quantile_ranks(survey.n, binning.bins) for i, binning in zip(columns, binnings, strict=True)}
-    (tally,), quantiles = survey.tally([tuple(columns)], ranks)
-    sides = [(k, ranks[i], quantiles.get(i)) for k, i in enumerate(columns)]
+    bins = {i: binning.bins for i, binning in zip(columns, binnings, strict=True)}
+    (tally,), quantiles = survey.tally([tuple(columns)], bins)
+    sides = [(k, quantiles.get(i)) for k, i in enumerate(columns)]
     seconds = len(tally.rows[0]) * 5e-8
     (x, x_codes), (y, y_codes) = parallel(lambda side: Margin.of(tally, *side), sides, seconds=seconds, step="Counting")
     table = count_table(x_codes, y_codes, (len(x.counts), len(y.counts)), tally.rows[-1])

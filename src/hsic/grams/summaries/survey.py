@@ -9,6 +9,7 @@ import numpy as np
 
 from hsic.grams.summaries.histograms import Grid, Histogram
 from hsic.grams.summaries.tallies import Ruler, Tally
+from hsic.inputs.levels import Quantiles, quantile_ranks
 from hsic.inputs.partitions.coding import Coding, absent, complete_rows
 from hsic.inputs.partitions.source import Batch, Source, total
 from hsic.runtime.arrays import Array
@@ -134,9 +135,23 @@ class Survey:
         return found[1]
 
     def tally(
+        self, groups: Sequence[tuple[int, ...]], bins: Mapping[int, int]
+    ) -> tuple[list[Tally], dict[int, Quantiles]]:
+        """A tally of each group of one or two columns, and the quantiles that give each numeric one its `bins`."""
+        ranks = {i: quantile_ranks(self.count(i), count) for i, count in bins.items()}
+        tallies: dict[tuple[int, ...], Tally] = {}
+        quantiles, left = {}, list(groups)
+        while left:
+            found, more = self._at_ranks(left, ranks)
+            tallies.update(zip(left, found, strict=True))
+            quantiles.update(more)
+            finer = {i: each for i in more if (each := more[i].finer_ranks(bins[i])) is not None}
+            ranks, left = ranks | finer, [group for group in left if finer.keys() & group]
+        return [tallies[group] for group in groups], quantiles
+
+    def _at_ranks(
         self, groups: Sequence[tuple[int, ...]], ranks: Mapping[int, Array]
-    ) -> tuple[list[Tally], dict[int, Array]]:
-        """A tally of each group of one or two columns, and each numeric column's values at its `ranks`."""
+    ) -> tuple[list[Tally], dict[int, Quantiles]]:
         rulers: dict[int, Ruler | int] = {}
         for i in (i for group in groups for i in group):
             histogram: Histogram = self.found[i]
@@ -152,10 +167,10 @@ class Survey:
                     if isinstance(ruler := rulers[i], Ruler):
                         rulers[i] = ruler.narrowed(tally.finer[place], ranks[i])
 
-        def exact(task: tuple[Tally, int, int]) -> tuple[int, Array]:
+        def exact(task: tuple[Tally, int, int]) -> tuple[int, Quantiles]:
             tally, place, i = task
             quantiles, ruler = tally.order_statistics(place, ranks[i]), tally.rulers[place]
-            if isinstance(ruler, Ruler) and not ruler.brackets.find(quantiles)[1].all():
+            if isinstance(ruler, Ruler) and not ruler.brackets.find(quantiles.values)[1].all():
                 raise ValueError(_CHANGED)
             return i, quantiles
 

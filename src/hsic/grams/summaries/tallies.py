@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from hsic.grams.summaries.histograms import CHUNK, Brackets, Grid, Histogram, from_keys, keys
+from hsic.inputs.levels import Quantiles
 from hsic.runtime.arrays import Array, spans
 
 MOST_ROWS = 3_000_000
@@ -107,14 +108,14 @@ class Tally:
         """Each column's values, and then the counts."""
         return tuple(map(np.concatenate, zip(*self.pieces, strict=True)))
 
-    def order_statistics(self, column: int, ranks: Array) -> Array:
+    def order_statistics(self, column: int, ranks: Array) -> Quantiles:
         values, counts = self.rows[column], self.rows[-1]
         # Nearly all counts are 1, and sorting values is several times faster than sorting positions.
         ordered, many = np.sort(values), np.flatnonzero(counts > 1)
         extra = Histogram.of(values[many], counts[many] - 1)
         reached = np.ones(len(ordered), np.int64)
         reached[ordered.searchsorted(extra.cells)] += extra.counts
-        return ordered[reached.cumsum().searchsorted(ranks, side="right")]
+        return Quantiles.of_sorted(ordered, ranks, reached.cumsum())
 
     def _distinct(self) -> tuple[Array, ...]:
         joint, levels = np.zeros(len(self.rows[0]), np.int64), []

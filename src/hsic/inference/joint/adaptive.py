@@ -1,6 +1,7 @@
 """The default joint test: every pair of variables at every scale, and all the variables together at three."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 
@@ -94,7 +95,7 @@ class JointSearch(Statistic):
         for (j, k), pair in self.pairs.items():
             table = pair.crossed(shuffles.orders[j], shuffles.orders[k])[shuffles.picks(j), shuffles.picks(k)]
             scores.append(table.reshape(len(table), -1))
-        return scheme.resamples(np.hstack(scores, dtype=np.float32))
+        return replace(scheme.resamples(np.hstack(scores, dtype=np.float32)), repeats=not scheme.independent_rows)
 
     def law(self) -> Law:
         weights = self.weights[self._deviations > 0].reshape(-1, self.weights[0].size)

@@ -11,7 +11,7 @@ from hsic.grams.dense import pairwise
 from hsic.inference.joint.moments import GramMeans, own_statistic
 from hsic.inference.joint.shuffles import OrthogonalArray
 from hsic.inputs.variables import Variable
-from hsic.kernels.base import Kernel, Pairwise
+from hsic.kernels.base import Features, Kernel, Pairwise
 from hsic.kernels.simple import Distance, Linear
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import parallel, stream
@@ -36,6 +36,10 @@ class Uncentred:
             # These measure from an origin, which is put at the mean so that offsets do not matter.
             points = form.points if isinstance(form, Pairwise) else form.values
             return cls(kernel, points - points.mean(axis=0), kernel.formula, scale)
+        if isinstance(form, Features):
+            # Features have no unit of their own, so the constant weighs as much as they do together.
+            form = Features(form.values - form.values.mean(axis=0), form.weights)
+            constant *= float(form.weights[0] @ form.values.var(axis=0))
         formula = next(pairwise(form))
         return cls(kernel, formula.points, lambda a, b: formula.similarity(a, b) + constant, scale)
 

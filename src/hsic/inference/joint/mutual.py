@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from hsic.engine import planner
 from hsic.engine.planner import Job
 from hsic.engine.statistic import Estimator, Statistic
 from hsic.grams.approximations import Approximation, as_approximation
+from hsic.inference.block import with_block
 from hsic.inference.independence import hsic_of
 from hsic.inference.joint.adaptive import JointSearch
 from hsic.inference.joint.fixed import DHSIC
@@ -73,8 +75,14 @@ def joint_test(
     def build(rows: Sample, job: Job, rng: np.random.Generator) -> Statistic:
         return joint([rows[role] for role in roles], kernels, approximations, estimator, job, rng)
 
+    # The search uses features at every size, so it has no exact case to fall short of.
+    automatic = joint is DHSIC and not any(approximations)
     question = ", ".join(f"{{{j}}}" for j in range(len(used) - 1)) + f" and {{{len(used) - 1}}}, or some of them,"
-    return result_of(run_test(sample, build, null, rng), alpha, question=question)
+    return result_of(
+        run_test(sample, with_block(build, planner.JOINT_SHUFFLED_ROWS) if automatic else build, null, rng),
+        alpha,
+        question=question,
+    )
 
 
 def _require_count(count: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from hsic.engine import planner
 from hsic.inputs.columns import Block, blocks_of
 from hsic.inputs.files.table import Table, distinct_names
-from hsic.inputs.levels import Bins, Levels, quantile_ranks
+from hsic.inputs.levels import Bins, Levels
 from hsic.inputs.variables import MIN_ROWS
 from hsic.kernels.adaptive import column_kernels, positions
 from hsic.kernels.base import Features, KernelSet
@@ -123,7 +123,7 @@ def encode(name: str, block: Block, keep: Collection[str] = ()) -> tuple[BinnedC
         return BinnedColumn(name, Levels(np.arange(len(counts)), counts), categorical=True), codes
     # Quantiles can be found in partitions too, so that a tall table gives one result however it is held.
     if len(known) >= planner.BINNED_ROWS:
-        bins = Bins.from_quantiles(ordered[quantile_ranks(len(values), BINS)])
+        bins = Bins.of_sorted(ordered, BINS)
         codes[known] = found = bins.codes(values)
         return BinnedColumn(name, bins.levels(np.bincount(found, minlength=len(bins)))), codes
     if len(first) > MAX_LEVELS:

@@ -32,8 +32,8 @@ def screen_counts(
     """Screen a table of `n` rows that need not be at hand. `screen` does this for a tall table in memory.
 
     Args:
-        columns: The columns to test. A number's levels are `Bins.from_quantiles` at `quantile_ranks(rows, BINS)`, and a
-            category's come from `fold_labels`. Leave out those for which `reason_to_set_aside` gives a reason.
+        columns: The columns to test. A number's levels are its `Bins`, and a category's
+            come from `fold_labels`. Leave out those for which `reason_to_set_aside` gives a reason.
         table: For positions i < j in `columns`, the counts of i's levels by j's, over the rows that have both.
     """
     if correction == "max-t":
