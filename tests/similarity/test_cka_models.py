@@ -89,3 +89,47 @@ def test_progress_bar(images, monkeypatch, capsys):
     for progress in (True, False):
         hsic.cka_models(network(0), network(1), images.split(32), "0", progress=progress)
         assert ("Running the models" in capsys.readouterr().err) == progress
+
+
+class Recurrent(nn.Module):
+    """Takes examples first, whichever way its layers work."""
+
+    def __init__(self, batch_first):
+        super().__init__()
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            self.lstm, self.head = nn.LSTM(5, 6, batch_first=batch_first), nn.Linear(6, 3)
+
+    def forward(self, values):
+        return self.head(self.lstm(values if self.lstm.batch_first else values.transpose(0, 1))[0])
+
+
+@pytest.mark.parametrize("size", [10, 6, 16])
+def test_layers_that_put_time_first(images, size):
+    batches = images.reshape(66, 10, 5).split(size)
+    grid = hsic.cka_models(Recurrent(True), Recurrent(False), batches, ["lstm", "head"])
+    assert (grid.n, grid.values.diagonal()) == (66, pytest.approx([1, 1]))
+
+
+def test_time_steps_are_never_taken_for_examples(images):
+    batches, model = images.reshape(66, 10, 5)[:60].split(10), Recurrent(False)
+    with pytest.raises(ValueError, match="Which axis"):
+        hsic.cka_models(model, model, batches, "lstm", pool=lambda output, batch: output.mean(1))
+    bare = nn.Sequential(model.lstm)
+    with pytest.raises(ValueError, match="Which axis"):
+        hsic.cka_models(bare, bare, batches, "0")
+    assert hsic.cka_models(bare, bare, batches, "0", pool=lambda output, batch: output.mean(0)).n == 60
+
+
+def test_a_transformer_with_a_padding_mask(images):
+    model = nn.TransformerEncoder(nn.TransformerEncoderLayer(10, 2, 16, batch_first=True), 2)
+    tokens, padding = images.reshape(66, 5, 10), torch.arange(5) > torch.arange(66)[:, None] % 4
+    batches = [{"src": tokens[rows], "src_key_padding_mask": padding[rows]} for rows in torch.arange(66).split(22)]
+    grid = hsic.cka_models(
+        model, model, batches, "layers.*", pool=lambda output, batch: output[~batch["src_key_padding_mask"]]
+    )
+    first = model.eval().layers[0](tokens, src_key_padding_mask=padding)
+    second = model.layers[1](first, src_key_padding_mask=padding)
+    assert grid[0, 1] == pytest.approx(hsic.cka(first[~padding], second[~padding]).item(), abs=1e-5)
+    assert hsic.cka_models(model, model, batches, "layers.*").n == 66
+    assert torch.backends.mha.get_fastpath_enabled()

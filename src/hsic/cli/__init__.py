@@ -1,12 +1,11 @@
 """The `hsic` command. It reads files and prints results, and holds no statistics."""
 
-import io
-import os
 import sys
 from collections.abc import Sequence
 
 from cyclopts import App
 
+from hsic.cli.streams import discard_unwritten, prepare_streams
 from hsic.cli.terminal import progress_bar, say
 from hsic.runtime.remedies import message_of
 
@@ -25,20 +24,20 @@ app.command("hsic.cli.sample:sample", name="sample", help="Write example data.")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A column's name need not fit the terminal's encoding.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    prepare_streams()
     try:
         with progress_bar():
             app(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader, such as `head`, has what it wanted. Python would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader, such as `head`, has what it wanted.
+        pass
     except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
         say("hsic: " + message_of(error))
         return 1
     except KeyboardInterrupt:
         print("hsic: stopped.", file=sys.stderr)
         return 130
+    finally:
+        discard_unwritten()
     return 0

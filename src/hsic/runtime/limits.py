@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from numbers import Integral, Real
 
+from hsic.runtime.memory import available_memory
 from hsic.runtime.remedies import Message
 
 
@@ -13,14 +14,16 @@ class TooLargeError(ValueError, MemoryError):
 
 def require_memory(size: float, what: str, remedy: str) -> None:
     """Raise unless `size` bytes are available."""
-    if size < 2**29:
+    if size < 2**26:
         return
-    import psutil
-
-    available = psutil.virtual_memory().available
+    available = available_memory()
     if size > available:
-        need = f"{what} would need {size / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is available. "
+        need = f"{what} would need {_amount(size)} of memory, and {_amount(available)} is available. "
         raise TooLargeError(Message(need, remedy))
+
+
+def _amount(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
 
 
 def require_count(name: str, value: object, least: int = 1) -> None:

@@ -6,12 +6,14 @@ joblib's limits all apply.
 """
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
+from types import ModuleType
 from typing import Any, TypeVar
 
 import numpy  # noqa: F401  (loads the BLAS that the controller must find)
@@ -28,41 +30,56 @@ _WORTH_THREADS = 2e-3
 _lock = threading.Lock()
 _holders: list[int] = []
 """For each open block, its thread; 0 for the threads of our own pools."""
-_allowed: list[int] = []
+_allowed: dict[str, tuple[Any, int]] = {}
+"""Each library that is held, by its path, with the number of threads that it had."""
 _local = threading.local()
 
 
-@cache
-def _blas() -> list[Any]:
+@lru_cache(maxsize=1)
+def _blas(modules_loaded: int) -> list[Any]:
+    """Looking takes milliseconds, and only an import brings another library."""
     return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _hold() -> None:
+    for library in _blas(len(sys.modules)):
+        if library.filepath not in _allowed:
+            _allowed[library.filepath] = library, library.num_threads
+            library.set_num_threads(1)
 
 
 @contextmanager
 def own_threads() -> Iterator[None]:
     """Hold BLAS to one thread until the last block, in any thread, has ended. Also a decorator."""
-    global _allowed
     holder = 0 if getattr(_local, "busy", False) else threading.get_ident()
     with _lock:
-        if not _holders:
-            _allowed = [library.num_threads for library in _blas()]
-            for library in _blas():
-                library.set_num_threads(1)
+        _hold()
         _holders.append(holder)
     try:
         yield
     finally:
         with _lock:
             _holders.remove(holder)
-            if not _holders:
-                for library, count in zip(_blas(), _allowed, strict=True):
-                    library.set_num_threads(count)
+            while _allowed and not _holders:
+                library, count = _allowed.popitem()[1]
+                library.set_num_threads(count)
+
+
+def scipy_linalg() -> ModuleType:
+    """`scipy.linalg`, imported on first use. It brings a BLAS of its own, which joins any hold that is open."""
+    import scipy.linalg
+
+    with own_threads():
+        return scipy.linalg
 
 
 def workers() -> int:
     """How many threads the caller may use: a share if other threads are calling too, and one inside a task."""
     if getattr(_local, "busy", False):
         return 1
-    return max(min(_allowed, default=os.cpu_count() or 1) // (len(set(_holders) - {0}) or 1), 1)
+    with _lock:
+        allowed = min((count for _, count in _allowed.values()), default=os.cpu_count() or 1)
+    return max(allowed // (len(set(_holders) - {0}) or 1), 1)
 
 
 def _enter_worker() -> None:

@@ -31,6 +31,8 @@ class Aligned:
     alignment: Alignment
     units: Sequence[float]
     kernels: Sequence[Kernel]
+    frames: Sequence[Frame] = ()
+    """Those of the layers, where every kernel is linear."""
 
 
 def fixed_kernels(kernel: KernelChoice) -> tuple[Kernel, Kernel]:
@@ -72,12 +74,12 @@ def align(layers: Sequence[Variable], cells: Cells, kernels: Sequence[Kernel], e
             moments.add([stored(layer) for layer in layers])
             alignment = moments.alignment(estimator)
             if estimator == "biased" or _cancellation(alignment) <= most:
-                return Aligned(alignment, units, kernels)
+                return Aligned(alignment, units, kernels, frames)
         dtype = xp.float64
     _require_pairs(layers, kernels)
     tasks = list(zip(layers, frames, strict=True))
     forms = parallel(lambda task: _products(*task, dtype), tasks, seconds=passes, step="Layers")
-    return Aligned(_in_gram_space(forms, cells, kernels, estimator), units, kernels)
+    return Aligned(_in_gram_space(forms, cells, kernels, estimator), units, kernels, frames)
 
 
 def _cancellation(alignment: Alignment) -> float:

@@ -23,6 +23,7 @@ from hsic.runtime.randomness import Seed, split
 from hsic.runtime.threads import own_threads
 from hsic.similarity import jackknife
 from hsic.similarity.alignment import align
+from hsic.similarity.influence import influence_notes
 from hsic.similarity.layers import Layout, laid_out
 from hsic.similarity.moments import Cells
 from hsic.similarity.results import CKAMatrix, CKAResult
@@ -157,7 +158,8 @@ def _grid(
     layers = list(sample.variables.values())
     found = align(layers, layout.cells, kernels, estimator)
     grid = matrix_of(layout, found.alignment, found.kernels, list(sample.variables), sample.n)
-    grid = replace(grid, n_dropped=sample.n_dropped, notes=(*sample.notes, *grid.notes))
+    notes = (*sample.notes, *grid.notes, *influence_notes(found, layers, layout.cells))
+    grid = replace(grid, n_dropped=sample.n_dropped, notes=notes)
     if confidence_level is not None:
         low, high, errors = jackknife.intervals(found, layers, layout.cells, kernels, confidence_level)
         notes = grid.notes + (_BIASED,) * (estimator == "biased")

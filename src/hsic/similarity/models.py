@@ -1,10 +1,12 @@
 """The CKA grid of two torch modules on one data loader."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import chain
 from typing import Any
+
+import numpy as np
 
 from hsic.engine.statistic import Estimator
 from hsic.inputs.variables import NanPolicy
@@ -13,6 +15,7 @@ from hsic.kernels.simple import Linear
 from hsic.runtime.arrays import Array, Tensor, is_tensor, to_numpy
 from hsic.runtime.extras import require_extra
 from hsic.runtime.randomness import Seed
+from hsic.similarity.example_axes import Output, example_axis, puts_time_first
 from hsic.similarity.layers import select
 from hsic.similarity.results import CKAMatrix
 from hsic.similarity.streaming import CKAAccumulator
@@ -68,6 +71,9 @@ def cka_models(
     sides = ("model_a", "model_b"), (model_a, model_b), (layers_a, layers_a if layers_b is None else layers_b)
     taps = [_Tap(*each) for each in zip(*sides, one_each(forward, "forward"), one_each(pool, "pool"), strict=True)]
     with ExitStack() as stack, torch.no_grad():
+        # The fused path of torch's transformers hands nested tensors, with no shape, from layer to layer.
+        stack.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
+        torch.backends.mha.set_fastpath_enabled(False)
         for tap in taps:
             stack.enter_context(_evaluating(tap.model))
         for batch in stack.enter_context(_progress(loader, progress)):
@@ -85,15 +91,29 @@ class _Tap:
         self.layers = {name: modules[name] for name in select(list(modules), patterns, role)}
         self.role, self.model, self.forward, self.pool = role, model, forward, pool
         self.device = next((each.device for each in chain(model.parameters(), model.buffers())), None)
+        self.axes: dict[str, int] | None = None
 
     def activations(self, batch: Any) -> dict[str, Array]:
+        """One row for each example, or the rows that `pool` makes, from each layer."""
+        batch = _mapped(batch, lambda tensor: tensor.to(device=self.device))
+        outputs = self._outputs(batch)
+        if self.axes is None:
+            self.axes = self._example_axes(outputs, batch)
+        return {name: np.moveaxis(output.rows, self.axes.get(name, 0), 0) for name, output in outputs.items()}
+
+    def _outputs(self, batch: Any) -> dict[str, Output]:
         """A module that runs several times, such as a shared ReLU, gives one layer for each time."""
-        batch = _moved(batch, self.device)
-        calls: dict[str, list[Array]] = {name: [] for name in self.layers}
+        # A copy, so that a model which changes its input in place affects neither the other model nor the data.
+        batch = _mapped(batch, lambda tensor: tensor.clone())
+        calls: dict[str, list[Output]] = {name: [] for name in self.layers}
 
         def record(name: str, module: Any, inputs: Any, output: Any) -> None:
+            if (tensor := _first_tensor(output)) is None:
+                raise TypeError(f"The layer {name!r} of {self.role} returns no tensor.")
+            rows = tensor if self.pool is None else self.pool(tensor, batch)
+            time_first = tensor.ndim == 3 and puts_time_first(module)
             # Copied now, before a later in-place operation changes it.
-            calls[name].append(to_numpy(self._rows(name, output, batch)).copy())
+            calls[name].append(Output(to_numpy(rows).copy(), tuple(tensor.shape), time_first))
 
         with ExitStack() as hooks:
             for name, module in self.layers.items():
@@ -110,18 +130,26 @@ class _Tap:
             for call, output in enumerate(outputs, 1)
         }
 
-    def _rows(self, name: str, output: Any, batch: Any) -> Tensor:
-        if (tensor := _first_tensor(output)) is None:
-            raise TypeError(f"The layer {name!r} of {self.role} returns no tensor.")
-        if self.pool is not None:
-            return self.pool(tensor, batch)
+    def _example_axes(self, outputs: dict[str, Output], batch: Any) -> dict[str, int]:
+        """Where shapes leave room for doubt, run the model again with one example fewer and see what shrinks."""
         given = _first_tensor(batch)
-        if self.forward is None and given is not None and tensor.shape[:1] != given.shape[:1]:
-            raise ValueError(
-                f"The layer {name!r} of {self.role} returns shape {tuple(tensor.shape)} for a batch of shape "
-                f"{tuple(given.shape)}. Pass pool=, a function of (output, batch) that gives one row per example."
-            )
-        return tensor
+        if given is None or given.ndim == 0:
+            return {}
+        examples, fewer = len(given), {}
+        if examples > 1 and not all(output.is_plain(examples) for output in outputs.values()):
+            # A model may insist on its batch size, and can say so with any error. The shapes then decide alone.
+            with suppress(Exception):
+                fewer = self._outputs(_mapped(batch, lambda each: each[:-1] if each.shape[:1] == (examples,) else each))
+        axes, custom = {}, {"pooled": self.pool is not None, "own_forward": self.forward is not None}
+        for name, output in outputs.items():
+            if (axis := example_axis(output, fewer.get(name), examples, **custom)) is None:
+                raise ValueError(
+                    f"Which axis counts the examples? The layer {name!r} of {self.role} returns shape {output.shape} "
+                    f"for a batch of shape {tuple(given.shape)}. Pass pool=, a function of (output, batch) that gives "
+                    "one row per example: output.transpose(0, 1) or output.mean(0) for a layer that puts time first."
+                )
+            axes[name] = axis
+        return axes
 
 
 def _forward(model: Any, batch: Any) -> Any:
@@ -137,14 +165,14 @@ def _first_tensor(value: Any) -> Tensor | None:
     return next((found for found in map(_first_tensor, items) if found is not None), None)
 
 
-def _moved(batch: Any, device: Any) -> Any:
-    """A copy, so that a model which changes its input in place affects neither the other model nor the data."""
+def _mapped(batch: Any, change: Callable[[Tensor], Tensor]) -> Any:
+    """`batch` with each of its tensors changed."""
     if is_tensor(batch):
-        return batch.to(device=device, copy=True)
+        return change(batch)
     if isinstance(batch, Mapping):
-        return {key: _moved(value, device) for key, value in batch.items()}
+        return {key: _mapped(value, change) for key, value in batch.items()}
     if isinstance(batch, list | tuple):
-        return getattr(batch, "_make", type(batch))(_moved(value, device) for value in batch)
+        return getattr(batch, "_make", type(batch))(_mapped(value, change) for value in batch)
     return batch
 
 

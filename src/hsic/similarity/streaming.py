@@ -17,6 +17,7 @@ from hsic.runtime.threads import own_threads
 from hsic.similarity.alignment import Aligned, align, fixed_kernels
 from hsic.similarity.frames import Frame, stored
 from hsic.similarity.grid import cka_matrix, matrix_of, require_settings
+from hsic.similarity.influence import influence_notes
 from hsic.similarity.layers import Layout, laid_out
 from hsic.similarity.minibatch import Minibatches
 from hsic.similarity.moments import Moments
@@ -26,6 +27,8 @@ EXACT_ROWS = 20_000
 """The most rows that are kept for comparing all their pairs."""
 BLOCK_ROWS = (32, 2048)
 """The least and the most rows in a block of the minibatch estimator."""
+INFLUENCE_ROWS = 512
+"""Where rows are not kept, this many are checked for a few that decide the result."""
 
 
 class CKAAccumulator:
@@ -62,6 +65,7 @@ class CKAAccumulator:
         self.n = self.n_dropped = 0
         self._layout: Layout | None = None
         self._rows = _Rows()
+        self._notes: list[str] = []
         self._moments: Moments | None = None
         self._minibatches: Minibatches | None = None
 
@@ -123,7 +127,8 @@ class CKAAccumulator:
                 rng=self.rng,
             )
         dropped = f"Dropped {self.n_dropped} of {self.n + self.n_dropped} rows for missing or infinite values."
-        return replace(grid, n_dropped=self.n_dropped, notes=(dropped,) * bool(self.n_dropped) + grid.notes)
+        notes = (*grid.notes, *self._notes)
+        return replace(grid, n_dropped=self.n_dropped, notes=(dropped, *notes) if self.n_dropped else notes)
 
     def _plan(self, layout: Layout, batch: list[Array]) -> None:
         """Decide from the widths alone how many rows to keep, and what to do with more."""
@@ -151,6 +156,10 @@ class CKAAccumulator:
             )
 
     def _absorb(self, layout: Layout, block: list[Array]) -> None:
+        if self._moments is None and self._minibatches is None and all(each.linear for each in self._kernels):
+            first = [values[:INFLUENCE_ROWS] for values in block]
+            found = self._aligned(layout, first)
+            self._notes = influence_notes(found, _variables(layout, first), layout.cells, "leading rows")
         if self._summable:
             if self._moments is None:
                 self._moments = Moments([Frame.of(as_variable(values)) for values in block], layout.cells)
@@ -163,8 +172,11 @@ class CKAAccumulator:
         self._minibatches = Minibatches.total(parts, layout.cells)
 
     def _aligned(self, layout: Layout, block: list[Array]) -> Aligned:
-        layers = [as_variable(values, role) for values, role in zip(block, layout.roles, strict=True)]
-        return align(layers, layout.cells, self._kernels, "unbiased")
+        return align(_variables(layout, block), layout.cells, self._kernels, "unbiased")
+
+
+def _variables(layout: Layout, block: list[Array]) -> list[Variable]:
+    return [as_variable(values, role) for values, role in zip(block, layout.roles, strict=True)]
 
 
 class _Rows:

@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from hsic.runtime.arrays import Array
+from hsic.runtime.threads import scipy_linalg
 from hsic.tails.chi2 import weighted_chi2_logsf
 
 _TERMS = 40
@@ -72,9 +73,7 @@ class Law:
 
 def side_by_side(correlations: Sequence[Array]) -> Array:
     """The correlations of several groups of scores, taking the groups to be unrelated, which errs on the safe side."""
-    from scipy.linalg import block_diag
-
-    return np.asarray(block_diag(*correlations))
+    return np.asarray(scipy_linalg().block_diag(*correlations))
 
 
 def gamma_logsf(value: float, mean: float, variance: float) -> float:
