@@ -9,11 +9,10 @@ from hsic.engine.statistic import Representation
 from hsic.grams.approximations import Binned, Nystrom, RandomFeatures
 from hsic.grams.dense import dot, pairwise
 from hsic.grams.factor import Factor
-from hsic.grams.low_rank import fourier, nystrom, pivoted_cholesky
+from hsic.grams.low_rank import PointMap, fill, fourier_map, nystrom, pivoted_cholesky
 from hsic.inputs.levels import Levels, binned, projection, row_codes
 from hsic.inputs.variables import Variable
 from hsic.kernels.base import Features, Kernel, KernelSet, Pairwise
-from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_memory
 from hsic.runtime.remedies import BINNED, NYSTROM, RANDOM_FEATURES, Message
 
@@ -115,14 +114,15 @@ def approximate_factor(
         elif isinstance(approximation, Nystrom):
             errors.append(nystrom(form, landmarks, approximation.ridge, block))
         else:
-            block[:] = _random_features(form, rank, rng, kernel_set.kernels[first - 1])
+            fill(block, random_map(form, rank, rng, kernel_set.kernels[first - 1]), form.points)
     name = "nystrom" if isinstance(approximation, Nystrom) else "random features"
     return Factor(kernel_set, basis, weights, Representation(name, rank, max(errors, default=None), exact=False))
 
 
-def _random_features(form: Pairwise, rank: int, rng: np.random.Generator, kernel: Kernel) -> Array:
+def random_map(form: Pairwise, rank: int, rng: np.random.Generator, kernel: Kernel) -> PointMap:
     if form.frequencies is not None:
-        return fourier(form, rank, rng)
+        return fourier_map(form, rank, rng)
     if form.similarity is dot:
-        return form.points @ rng.standard_normal((form.points.shape[1], rank)) / np.sqrt(rank)
+        mixtures = rng.standard_normal((form.points.shape[1], rank)) / np.sqrt(rank)
+        return lambda points: points @ mixtures
     raise no_random_features(kernel)

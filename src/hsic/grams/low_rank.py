@@ -1,6 +1,8 @@
 """Features for a kernel that has none of its own: pivoted Cholesky, Nyström and random Fourier features."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -9,6 +11,9 @@ from hsic.kernels.median import spread_rows
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.progress import track
 from hsic.runtime.threads import parallel
+
+PointMap: TypeAlias = Callable[[Array], Array]
+"""From any points to their features."""
 
 TOLERANCE = 1e-13
 """The share of the trace that a Cholesky factor may leave out and still count as exact."""
@@ -72,43 +77,54 @@ def pivoted_cholesky(form: Pairwise, max_rank: int) -> tuple[Array, float] | Non
     return None
 
 
-def whitening(gram: Array, ridge: float, epsilon: float) -> Array:
-    """What turns similarities to landmarks into features, from their own Gram matrix, rounded to `epsilon`."""
-    values, vectors = np.linalg.eigh(gram.astype(float))
-    usable = values > max(values[-1], 0) * epsilon * 8
-    return vectors * usable / np.sqrt(np.where(usable, values + ridge * np.maximum(values, 0).mean(), 1))
+def nystrom_map(form: Pairwise, landmarks: Array, ridge: float, dtype: type = float) -> PointMap:
+    """Nyström features (Williams and Seeger 2001): the projection on the points `landmarks`, whitened.
 
-
-def nystrom(form: Pairwise, landmarks: Array, ridge: float, out: Array) -> float:
-    """Fill `out` with the features from projecting on the rows `landmarks`, and return the trace error.
-
-    One landmark serves as the anchor, so `out` has a column for each of the others.
+    The first landmark serves as the anchor, so there is a feature for each of the others.
     """
-    anchor = _central_row(form.points[landmarks])
-    kernel, others = Anchored(form, landmarks[anchor]), np.delete(landmarks, anchor)
-    if not kernel.diagonal.any():
-        out[:] = 0
-        return 0.0
-    mapping = whitening(kernel(others, others), ridge, np.finfo(form.points.dtype).eps).astype(out.dtype)
+    kernel, similarity = Anchored(replace(form, points=landmarks), 0), form.similarity
+    values, vectors = np.linalg.eigh(kernel(slice(1, None), slice(1, None)).astype(float))
+    usable = values > max(values[-1], 0) * np.finfo(landmarks.dtype).eps * 8
+    # The eigenvectors go out with the map, since another machine might give them other signs.
+    whitening = (vectors * usable / np.sqrt(np.where(usable, values + ridge * values.clip(0).mean(), 1))).astype(dtype)
+    offsets = kernel.to_anchor[1:] - kernel.at_anchor
 
-    def fill(rows: slice) -> float:
-        out[rows] = features = kernel(rows, others) @ mapping
-        return float(np.vdot(features, features))
+    def features(points: Array) -> Array:
+        block = similarity(points, landmarks)
+        block = block[:, 1:] - block[:, :1]
+        block -= offsets
+        return np.asarray(block @ whitening)
 
-    kept = sum(parallel(fill, spans(len(out), 2**16 // len(others)), seconds=out.size * 5e-9, step="Features"))
-    return max(1 - kept / float(kernel.diagonal.sum()), 0)
+    return features
 
 
-def fourier(form: Pairwise, rank: int, rng: np.random.Generator) -> Array:
-    """`rank` random features: a cosine and a sine at each frequency, which share one random phase."""
+def fourier_map(form: Pairwise, rank: int, rng: np.random.Generator) -> PointMap:
+    """Random Fourier features (Rahimi and Recht 2007): a cosine and a sine at each frequency, with one random phase."""
     assert form.frequencies is not None
     count = (rank + 1) // 2
     frequencies, phases = form.frequencies(rng, (form.points.shape[1], count)), rng.uniform(0, 2 * np.pi, count)
-    features = np.empty((len(form.points), rank))
 
-    def fill(rows: slice) -> None:
-        angles = form.points[rows] @ frequencies + phases
-        features[rows] = np.hstack([np.cos(angles), np.sin(angles[:, : rank - count])]) * np.sqrt(2 / rank)
+    def features(points: Array) -> Array:
+        angles = points @ frequencies + phases
+        return np.hstack([np.cos(angles), np.sin(angles[:, : rank - count])]) * np.sqrt(2 / rank)
 
-    parallel(fill, spans(len(features), 2**16 // rank), seconds=features.size * 1e-8, step="Features")
     return features
+
+
+def fill(out: Array, features: PointMap, points: Array) -> float:
+    """Put the features of `points` into `out`, and return the sum of their squares."""
+
+    def piece(rows: slice) -> float:
+        out[rows] = found = features(points[rows])
+        return float(np.vdot(found, found))
+
+    return sum(parallel(piece, spans(len(out), 2**16 // out.shape[1]), seconds=out.size * 5e-9, step="Features"))
+
+
+def nystrom(form: Pairwise, landmarks: Array, ridge: float, out: Array) -> float:
+    """Fill `out` with the features from projecting on the rows `landmarks`, and return the trace error."""
+    anchor = _central_row(form.points[landmarks])
+    landmarks = np.append(landmarks[anchor], np.delete(landmarks, anchor))
+    trace = float(Anchored(form, landmarks[0]).diagonal.sum())
+    kept = fill(out, nystrom_map(form, form.points[landmarks], ridge, out.dtype.type), form.points)
+    return max(1 - kept / trace, 0) if trace else 0.0

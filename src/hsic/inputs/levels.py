@@ -44,6 +44,11 @@ def row_codes(rows: Array) -> Array:
     return codes
 
 
+def fold_labels(counts: Array, most: int) -> Array:
+    """A code below `most` for each label. The commonest get one each, and the rest are dealt out among those."""
+    return (-counts).argsort(kind="stable").argsort() % most
+
+
 def projection(rows: Array) -> Array:
     """The rows along one fixed oblique direction: a key to sort them by that follows from their values alone."""
     if rows.shape[1] == 1:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hsic.inputs.levels import Levels, levels_of
+from hsic.inputs.levels import Levels, fold_labels, levels_of
 from hsic.inputs.variables import Variable
 from hsic.kernels.base import Features, Kernel, KernelSet, Pairwise
 from hsic.kernels.radial import Gaussian
@@ -30,7 +30,8 @@ _VIEWS = {
 _RANK_SHARE = 0.25
 _SPECIALIST = 0.8
 """The search weight of a kernel that sees one kind of dependence only. It wins by far where it wins at all."""
-_MAX_LABELS = 64
+MAX_LABELS = 64
+"""Among several columns, a categorical one has at most this many indicators."""
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ def _vector_kernels(numeric: list[Array], labelled: list[Array], width: int | No
     """Gaussians on all columns jointly, for interactions; sums over columns, which many columns do not dilute."""
     dtype = np.float64 if width is None else np.float32
     n, columns = len([*numeric, *labelled][0]), len(numeric) + len(labelled)
-    groups = [label_groups(np.bincount(codes))[codes] for codes in labelled]
+    groups = [fold_labels(np.bincount(codes), MAX_LABELS)[codes] for codes in labelled]
     starts = np.cumsum([len(numeric)] + [int(codes.max()) + 1 for codes in groups])
     points = np.zeros((n, starts[-1]), dtype, order="F")
 
@@ -181,11 +182,6 @@ def point_kernels(points: Array, moments: Array, columns: int, n: int, width: in
     kernels += [Scale("column spread", 1 / 4, 1.0), Scale("spread", 1.0, typical)]
     search_weights = [1.06] * len(widths) + [1.03, _SPECIALIST * 1.06, _SPECIALIST * 1.03, _SPECIALIST**2]
     return KernelSet(tuple(kernels), tuple(forms), np.array(search_weights))
-
-
-def label_groups(counts: Array) -> Array:
-    """A code for each label, by falling frequency; labels past the most common ones share codes."""
-    return (-counts).argsort(kind="stable").argsort() % _MAX_LABELS
 
 
 def column_sums(points: Array, moments: Array, width: int | None) -> Features:

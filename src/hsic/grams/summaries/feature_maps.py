@@ -1,21 +1,20 @@
 """Functions from rows to kernel features that are fitted once, and are then the same in every partition."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from hsic.engine.statistic import Representation
 from hsic.grams.approximations import Approximation, Nystrom, RandomFeatures
 from hsic.grams.factorise import no_random_features
-from hsic.grams.low_rank import Anchored, fourier, whitening
+from hsic.grams.low_rank import PointMap, fourier_map, nystrom_map
 from hsic.grams.summaries.margins import Margin
 from hsic.grams.summaries.samples import RowSample
 from hsic.inputs.columns import Block
-from hsic.inputs.levels import Levels
+from hsic.inputs.levels import Levels, fold_labels
 from hsic.inputs.variables import Variable
-from hsic.kernels.adaptive import column_sums, label_groups, point_kernels, positions
+from hsic.kernels.adaptive import MAX_LABELS, column_sums, point_kernels, positions
 from hsic.kernels.base import Features, FixedKernel, Kernel, KernelSet, Pairwise
 from hsic.kernels.radial import Radial
 from hsic.runtime.arrays import Array
@@ -30,7 +29,7 @@ class FeatureMap:
     """`features(rows)` are near the origin, and kernel j of the `kernel_set` weighs them by `weights[j]`."""
 
     kernel_set: KernelSet
-    features: Callable[[Array], Array]
+    features: PointMap
     weights: Array
     representation: Representation
 
@@ -58,7 +57,7 @@ def fixed_map(
     kernel = kernel.fitted(variable)
     # These kernels do not depend on the origin, and a far one would cost digits.
     centre = np.sort(rows, axis=0)[len(rows) // 2] * kernel.stationary
-    features: Callable[[Array], Array]
+    features: PointMap
     if kernel.linear:
         features, representation = np.asarray, Representation("features", rows.shape[1])
     elif isinstance(approximation, RandomFeatures):
@@ -80,7 +79,7 @@ def search_map(
 ) -> FeatureMap:
     """The kernels that `Adaptive` searches for several columns, with positions interpolated between quantiles."""
     numeric = {i: _layout(margin) for i, margin in enumerate(margins) if margin.bins}
-    groups = {i: label_groups(m.counts) for i, m in enumerate(margins) if not m.bins and len(m.counts) > 1}
+    groups = {i: fold_labels(m.counts, MAX_LABELS) for i, m in enumerate(margins) if not m.bins and len(m.counts) > 1}
     moments = np.array([layout[2] for layout in numeric.values()]).reshape(-1, 2)
 
     def lay_out(rows: Array) -> Array:
@@ -122,22 +121,12 @@ def _layout(margin: Margin) -> tuple[Array, Array, tuple[float, float]]:
 
 def _approximate(
     form: Pairwise, approximation: Approximation, rng: np.random.Generator | None
-) -> tuple[Callable[[Array], Array], Representation]:
+) -> tuple[PointMap, Representation]:
     """Features of any points for the kernel of `form`, whose own points are distinct and in no meaningful order."""
     if isinstance(approximation, RandomFeatures):
-        seed, rank = int(np.random.default_rng(rng).integers(2**63)), approximation.rank
-        return partial(_fourier, replace(form, points=None), rank, seed), Representation(
-            "random features", rank, None, False
-        )
+        rank = approximation.rank
+        return fourier_map(form, rank, np.random.default_rng(rng)), Representation("random features", rank, None, False)
     assert isinstance(approximation, Nystrom)
     points = form.points if rng is None else rng.permutation(form.points)
     landmarks = np.resize(points, (max(min(approximation.rank + 1, len(points)), 2), points.shape[1]))
-    gram = Anchored(replace(form, points=landmarks), 0)(slice(1, None), slice(1, None))
-    # Eigenvectors are computed here and sent out, since another machine might give them other signs.
-    mapping = whitening(gram, approximation.ridge, float(np.finfo(float).eps))
-    mapping, similarity = np.vstack([-mapping.sum(axis=0), mapping]), form.similarity
-    return lambda rows: similarity(rows, landmarks) @ mapping, Representation("nystrom", len(gram), None, False)
-
-
-def _fourier(form: Pairwise, rank: int, seed: int, points: Array) -> Array:
-    return fourier(replace(form, points=points), rank, np.random.default_rng(seed))
+    return nystrom_map(form, landmarks, approximation.ridge), Representation("nystrom", len(landmarks) - 1, None, False)

@@ -13,6 +13,7 @@ from hsic.grams.factor_pair import FactorPair
 from hsic.inference.conditional.columns import Covariate
 from hsic.inference.conditional.products import LOCAL_WEIGHT, local_term, pooled_terms, wild_bootstrap
 from hsic.inference.conditional.residuals import Residuals
+from hsic.inputs.levels import fold_labels
 from hsic.inputs.variables import Variable, as_variable
 from hsic.runtime.arrays import Array
 from hsic.runtime.remedies import PERMUTATION, SPECTRAL, Message
@@ -132,7 +133,7 @@ def by_stratum(x: Eigenfeatures, strata: Array) -> Eigenfeatures:
     That sees a dependence whose direction differs between strata. Past a few strata, several are taken together.
     """
     values, weights = x.widest(3)
-    groups = (-np.bincount(strata)).argsort(kind="stable").argsort()[strata] % _GROUPS
+    groups = fold_labels(np.bincount(strata), _GROUPS)[strata]
     count = int(groups.max()) + 1
     apart = np.zeros((len(values), count, len(weights)))
     apart[np.arange(len(values)), groups] = values

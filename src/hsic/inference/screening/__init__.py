@@ -1,6 +1,6 @@
 """Screening whole tables. Every column becomes a few levels, and every pair a table of counts."""
 
-from hsic.inference.screening.columns import BINS, MISSING, BinnedColumn, fold_labels, reason_to_set_aside
+from hsic.inference.screening.columns import BINS, MISSING, BinnedColumn, label_levels, reason_to_set_aside
 from hsic.inference.screening.counting import pair_tables
 from hsic.inference.screening.from_counts import screen_counts
 from hsic.inference.screening.in_memory import screen
@@ -13,7 +13,7 @@ __all__ = [
     "BinnedColumn",
     "ScreenResult",
     "feature_scores",
-    "fold_labels",
+    "label_levels",
     "pair_tables",
     "reason_to_set_aside",
     "screen",

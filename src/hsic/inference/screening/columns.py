@@ -11,7 +11,7 @@ import numpy as np
 from hsic.engine import planner
 from hsic.inputs.columns import Block, blocks_of
 from hsic.inputs.files.table import Table, distinct_names
-from hsic.inputs.levels import Bins, Levels
+from hsic.inputs.levels import Bins, Levels, fold_labels
 from hsic.inputs.variables import MIN_ROWS
 from hsic.kernels.adaptive import column_kernels, positions
 from hsic.kernels.base import Features, KernelSet
@@ -95,11 +95,9 @@ def reason_to_set_aside(name: str, rows: int, distinct: int, categorical: bool, 
     return None
 
 
-def fold_labels(counts: Array) -> Array:
+def label_levels(counts: Array) -> Array:
     """The level of each label. Where there are too many labels, the rarer ones share levels."""
-    if len(counts) <= MAX_LEVELS:
-        return np.arange(len(counts))
-    return (-counts).argsort(kind="stable").argsort() % MAX_LEVELS
+    return np.arange(len(counts)) if len(counts) <= MAX_LEVELS else fold_labels(counts, MAX_LEVELS)
 
 
 def encode(name: str, block: Block, keep: Collection[str] = ()) -> tuple[BinnedColumn, Array] | str:
@@ -117,7 +115,7 @@ def encode(name: str, block: Block, keep: Collection[str] = ()) -> tuple[BinnedC
     codes = np.full(len(known), MISSING, np.uint8)
     if block.categorical:
         level_of = np.zeros(ordered[-1] + 1, np.uint8)
-        level_of[ordered[first]] = fold_labels(np.diff(first, append=len(values)))
+        level_of[ordered[first]] = label_levels(np.diff(first, append=len(values)))
         codes[known] = found = level_of[values]
         counts = np.bincount(found)
         return BinnedColumn(name, Levels(np.arange(len(counts)), counts), categorical=True), codes

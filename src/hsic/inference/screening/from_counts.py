@@ -33,7 +33,7 @@ def screen_counts(
 
     Args:
         columns: The columns to test. A number's levels are its `Bins`, and a category's
-            come from `fold_labels`. Leave out those for which `reason_to_set_aside` gives a reason.
+            come from `label_levels`. Leave out those for which `reason_to_set_aside` gives a reason.
         table: For positions i < j in `columns`, the counts of i's levels by j's, over the rows that have both.
     """
     if correction == "max-t":

@@ -14,7 +14,7 @@ from hsic.grams.summaries.histograms import Grid
 from hsic.grams.summaries.margins import Margin, margins_of
 from hsic.grams.summaries.samples import RowSample
 from hsic.grams.summaries.survey import Each, FloatColumns, Survey
-from hsic.inference.screening.columns import BINS, MISSING, BinnedColumn, fold_labels, reason_to_set_aside
+from hsic.inference.screening.columns import BINS, MISSING, BinnedColumn, label_levels, reason_to_set_aside
 from hsic.inference.screening.corrections import Correction
 from hsic.inference.screening.counting import pair_tables
 from hsic.inference.screening.from_counts import screen_counts
@@ -142,7 +142,7 @@ def _is_key(name: str, sample: RowSample | None) -> bool:
 def _column(name: str, margin: Margin) -> BinnedColumn:
     if margin.bins:
         return BinnedColumn(name, margin.bins.levels(margin.counts))
-    counts = np.bincount(fold_labels(margin.counts), margin.counts).astype(np.int64)
+    counts = np.bincount(label_levels(margin.counts), margin.counts).astype(np.int64)
     return BinnedColumn(name, Levels(np.arange(len(counts)), counts), categorical=True)
 
 
@@ -157,7 +157,7 @@ def _count(
     for row, (i, (grid, margin)) in zip(codes, rulers.items(), strict=True):
         known = slice(None) if (gaps := absent(columns[i])) is None else ~gaps
         values = columns[i][known]
-        row[known] = grid.codes(values, margin.bins) if margin.bins else fold_labels(margin.counts)[values.astype(int)]
+        row[known] = grid.codes(values, margin.bins) if margin.bins else label_levels(margin.counts)[values.astype(int)]
     keys = [complete_rows([columns[i]]) for i in suspects]
     samples = Each(RowSample.of(_KEY_SAMPLE, each) if len(each[0]) else None for each in keys)
     return Each((Each(pair_tables(tested, codes, pairs)), samples))
