@@ -11,7 +11,7 @@ import pytest
 
 import hsic
 from hsic.cli import main
-from hsic.inputs.partitions.variables import TABLE_ROWS
+from hsic.engine.planner import TABLE_ROWS
 
 distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")

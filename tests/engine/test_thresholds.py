@@ -44,7 +44,7 @@ def test_rare_values_are_found_in_bins():
 
 def test_rare_values_are_found_in_parts(monkeypatch):
     array = pytest.importorskip("dask.array")
-    monkeypatch.setattr("hsic.inputs.partitions.variables.TABLE_ROWS", 1000)
+    monkeypatch.setattr("hsic.engine.planner.TABLE_ROWS", 1000)
     x, y = rare_values(planner.BINNED_ROWS, 5e-4)
     in_parts = hsic.independence_test(*(array.from_array(each, 50_000) for each in (x, y)), null=QUICK, rng=0)
     assert in_parts.statistic == pytest.approx(hsic.independence_test(x, y, null=QUICK, rng=0).statistic)
@@ -86,6 +86,16 @@ def test_the_level_holds_with_a_block(kernel, monkeypatch):
     results = [hsic.independence_test(x, y, kernel=kernel, null=QUICK, rng=0) for x, y in samples]
     assert "block of 60 rows" in results[0].notes[-1]
     assert 1 <= sum(result.reject for result in results) <= oracles.most_rejections(200)
+
+
+@pytest.mark.usefixtures("_small_thresholds")
+def test_an_interaction_is_kept_in_parts(monkeypatch):
+    array = pytest.importorskip("dask.array")
+    monkeypatch.setattr(planner, "FEATURE_ROWS", 500)
+    x, y = interaction(600, 20, 0)
+    result = hsic.independence_test(array.from_array(x, (200, 20)), array.from_array(y, 200), rng=0)
+    assert result.null.startswith("spectral")
+    assert result.pvalue < 1e-3
 
 
 def test_the_block_does_not_depend_on_order_or_units():

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hsic
+from hsic.engine import planner
 from hsic.grams.random_tables import random_tables
 from hsic.grams.summaries import tallies
 from hsic.grams.summaries.histograms import Grid
 from hsic.grams.summaries.tallies import Ruler, Tally
 from hsic.inputs.levels import quantile_ranks
-from hsic.inputs.partitions import variables
 from hsic.inputs.partitions.source import Selection, Source, reduce_here
 
 dask = pytest.importorskip("dask")
@@ -29,7 +29,7 @@ CHUNKS = (0, 1500, 1, 0, 3000, 1499, 0)
 def _never_gather(monkeypatch):
     monkeypatch.setattr("hsic.engine.planner.BINNED_ROWS", 1000)
     for name in ("TABLE_ROWS", "FEATURE_ROWS", "WHOLE_CELLS"):
-        monkeypatch.setattr(variables, name, 1000)
+        monkeypatch.setattr(planner, name, 1000)
     with dask.config.set(scheduler="synchronous"):
         yield
 

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from hsic.cli import main
-from hsic.inputs.partitions import source, variables
+from hsic.engine import planner
+from hsic.inputs.partitions import source
 from hsic.runtime.progress import reporting
 
 N = 4000
@@ -18,7 +19,7 @@ def _small_limits(monkeypatch):
     monkeypatch.setattr("hsic.engine.planner.BINNED_ROWS", 1000)
     monkeypatch.setattr(source, "BATCH_CELLS", 2048)
     for name in ("TABLE_ROWS", "FEATURE_ROWS", "WHOLE_CELLS"):
-        monkeypatch.setattr(variables, name, 1000)
+        monkeypatch.setattr(planner, name, 1000)
 
 
 @pytest.fixture(scope="module")

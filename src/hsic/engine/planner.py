@@ -28,6 +28,14 @@ FEW_VALUES = 400
 BLOCK_MARGIN = 3.0
 """An exact block of rows is added until the features should have this many times its evidence for an interaction."""
 
+TABLE_ROWS = 1_000_000
+"""Up to here even a job that gives the same result in parts is gathered, which takes one pass and not two."""
+FEATURE_ROWS = 2_000_000
+FEATURE_CELLS = 2**25
+"""Up to both of these, a job that would be approximated differently in parts is gathered."""
+WHOLE_CELLS = 2**26
+"""Up to here, a job that cannot be done in parts is gathered."""
+
 JOINT_SHUFFLED_ROWS = 1500
 """Past this, a joint test that shuffles uses products of features."""
 JOINT_DENSE_ROWS = 10_000

@@ -8,8 +8,15 @@ from hsic.engine import planner
 from hsic.engine.block import WithBlock, block_rows
 from hsic.engine.planner import Job
 from hsic.engine.statistic import Statistic
+from hsic.grams.choose import is_search
 from hsic.inference.run import Build, tested
 from hsic.inputs.variables import MIN_ROWS, Sample
+from hsic.kernels.custom import KernelChoice
+
+
+def pair_rows(kernel: KernelChoice) -> int:
+    """The most rows at which a test of two variables holds these kernels exactly."""
+    return Job(0, test=True, searching=is_search(kernel)).dense_rows
 
 
 def with_block(build: Build, dense_rows: int) -> Build:

@@ -8,8 +8,8 @@ import numpy as np
 from hsic.engine.planner import Job
 from hsic.engine.statistic import Estimator, Statistic
 from hsic.grams.approximations import ApproximationChoice
-from hsic.grams.choose import is_search, pair_of
-from hsic.inference.block import with_block
+from hsic.grams.choose import pair_of
+from hsic.inference.block import pair_rows, with_block
 from hsic.inference.result import Result, result_of
 from hsic.inference.run import Build, Trial, run_test
 from hsic.inputs.partitions.source import is_partitioned
@@ -51,14 +51,15 @@ def independence_test(
     require_level("alpha", alpha)
     null = as_null(null)
     data = {"x": x, "y": y, **null.design()}
+    build = hsic_of(kernel, approximation, estimator)
     if not is_partitioned(*data.values()):
         found: Sample | Trial = as_sample(data, nan_policy)
     else:
         from hsic.inference.partitioned import partitioned_trial
 
-        found = partitioned_trial(data, kernel, estimator, approximation, null, nan_policy, rng)
+        found = partitioned_trial(data, build, kernel, estimator, approximation, null, nan_policy, rng)
     if isinstance(found, Sample):
-        found = run_test(found, hsic_of(kernel, approximation, estimator), null, rng)
+        found = run_test(found, build, null, rng)
     return result_of(found, alpha)
 
 
@@ -74,4 +75,4 @@ def hsic_of(
     # An approximation that the user names is taken as it is.
     if any(one_each(approximation, "approximation")):
         return build
-    return with_block(build, Job(0, test=True, searching=is_search(kernel)).dense_rows)
+    return with_block(build, pair_rows(kernel))

@@ -2,14 +2,14 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
-from hsic.engine.statistic import Estimator
+from hsic.engine.statistic import Estimator, Statistic
 from hsic.grams.approximations import ApproximationChoice
 from hsic.grams.summaries.choose import PartitionPlan
+from hsic.inference.block import beside_block, pair_rows
 from hsic.inference.checks import row_notes
-from hsic.inference.run import Trial
-from hsic.inputs.columns import Block
+from hsic.inference.run import Build, Trial
 from hsic.inputs.partitions.variables import Partitioned
 from hsic.inputs.variables import NanPolicy, Sample
 from hsic.kernels.custom import KernelChoice
@@ -30,6 +30,7 @@ def obstacle_of(null: Null) -> str | None:
 
 def partitioned_trial(
     data: Mapping[str, Any],
+    build: Build,
     kernel: KernelChoice,
     estimator: Estimator,
     approximation: ApproximationChoice,
@@ -37,7 +38,10 @@ def partitioned_trial(
     nan_policy: NanPolicy,
     rng: Seed,
 ) -> Trial | Sample:
-    """The test, from summaries; or the rows, if they are few enough to be tested in memory."""
+    """The test, from summaries; or the rows, if they are few enough to be tested in memory.
+
+    `build` is the same statistic in memory, for a block of the first rows.
+    """
     plan = PartitionPlan(Partitioned.of(data), kernel, approximation, obstacle_of(null))
     if null.n_resamples not in (0, Permutation().n_resamples) and not all(plan.by_levels):
         problem = "Only single binned columns can then be shuffled. Leave "
@@ -47,10 +51,12 @@ def partitioned_trial(
     sample, pair = plan.pair(estimator, nan_policy, gram_rng)
     if pair is None:
         return sample
-    calibration = null.calibrate(pair, sample, null_rng)
-    notes, columns = list(calibration.notes), plan.reading().complete(plan.pilot)
-    if len(columns[0]) >= 100:
-        some = plan.data.variables([Block(column[:, None]) for column in columns])
+    some, statistic = plan.first_rows(), cast(Statistic, pair)
+    if some.n >= 100 and not any(plan.approximations):
+        statistic = beside_block(pair, build, pair_rows(kernel), some, null.job(some.n), gram_rng)
+    calibration = null.calibrate(statistic, sample, null_rng)
+    notes = list(calibration.notes)
+    if some.n >= 100:
         remedy = Message("Use ", SHIFT, " on a stretch that fits in memory.")
         notes += row_notes(some["x"], some["y"], for_series=remedy, takes_clusters=False)
-    return Trial(sample, null, pair, calibration, tuple(notes))
+    return Trial(sample, null, statistic, calibration, tuple(notes))

@@ -8,7 +8,7 @@ import pytest
 
 import hsic
 from hsic.cli import main
-from hsic.inputs.partitions import variables
+from hsic.engine import planner
 
 dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")
@@ -19,7 +19,7 @@ N = 12_000
 @pytest.fixture(autouse=True)
 def _small_limits(monkeypatch):
     monkeypatch.setattr("hsic.engine.planner.BINNED_ROWS", 1000)
-    monkeypatch.setattr(variables, "WHOLE_CELLS", 10_000)
+    monkeypatch.setattr(planner, "WHOLE_CELLS", 10_000)
     with dask.config.set(scheduler="synchronous"):
         yield
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from hsic.engine import planner
 from hsic.engine.statistic import Estimator
 from hsic.grams.approximations import Approximation, ApproximationChoice, Binned, Exact, as_approximation
 from hsic.grams.factorise import not_one_column
@@ -15,7 +16,6 @@ from hsic.grams.summaries.products import SummedPair, cross_products
 from hsic.grams.summaries.samples import RowSample
 from hsic.grams.summaries.survey import Each, FloatColumns, Survey
 from hsic.inputs.columns import Block
-from hsic.inputs.partitions import variables as limits
 from hsic.inputs.partitions.source import Batch, first_rows
 from hsic.inputs.partitions.variables import Partitioned, too_many_rows
 from hsic.inputs.variables import NanPolicy, Sample, as_sample, dropped_note, missing_error
@@ -49,11 +49,13 @@ class PartitionPlan:
         """Up to this many rows are gathered."""
         width = len(self.data.wheres)
         if self.obstacle:
-            return limits.WHOLE_CELLS // width
+            return planner.WHOLE_CELLS // width
         if all(self.by_levels) and all(kernel.searches for kernel in self.kernels):
-            return limits.TABLE_ROWS
+            return planner.TABLE_ROWS
         # With more columns than rows, the rows are smaller than their cross-products.
-        return max(min(limits.FEATURE_ROWS, limits.FEATURE_CELLS // width), min(width, 4 * limits.WHOLE_CELLS // width))
+        return max(
+            min(planner.FEATURE_ROWS, planner.FEATURE_CELLS // width), min(width, 4 * planner.WHOLE_CELLS // width)
+        )
 
     def gather(self, nan_policy: NanPolicy) -> Sample | None:
         """All the rows, if they are few enough. Otherwise some become the `pilot`."""
@@ -69,6 +71,13 @@ class PartitionPlan:
     def reading(self) -> FloatColumns:
         return _few_labels(FloatColumns.of(self.pilot, self.data.wheres))
 
+    def first_rows(self) -> Sample:
+        """The complete rows of the pilot."""
+        reading = self.reading()
+        columns = zip(reading.complete(self.pilot), reading.codings, strict=True)
+        blocks = [Block(c[:, None].astype(int if k.labels else float), categorical=bool(k.labels)) for c, k in columns]
+        return Sample(self.data.variables(blocks))
+
     def described(self, survey: Survey, nan_policy: NanPolicy) -> Sample:
         """Apply `nan_policy`. The sample has the rows if few are left, and otherwise only names and notes."""
         for coding, gaps in zip(_few_labels(survey.reading).codings, survey.gaps, strict=True):
@@ -77,7 +86,7 @@ class PartitionPlan:
         dropped, variables = survey.gaps[0].rows - survey.n, self.data.variables()
         notes = (dropped_note(dropped, any(gaps.infinite for gaps in survey.gaps)),) if dropped else ()
         if survey.n <= self.most_rows:
-            rows = np.concatenate(survey.summarise(_rows, "FloatColumns") or [np.zeros((0, len(survey.gaps)))])
+            rows = np.concatenate(survey.summarise(_rows, "Reading") or [np.zeros((0, len(survey.gaps)))])
             blocks = [
                 Block(
                     rows[:, [i]].astype(int if survey.labels(i) else float),

@@ -23,7 +23,6 @@ from hsic.inference.screening.result import ScreenResult
 from hsic.inputs.columns import Block
 from hsic.inputs.files.table import distinct_names, find, find_all
 from hsic.inputs.levels import Levels
-from hsic.inputs.partitions import variables as limits
 from hsic.inputs.partitions.coding import MAX_LABELS, absent, complete_rows
 from hsic.inputs.partitions.source import Batch, first_rows
 from hsic.inputs.partitions.variables import Partitioned, too_many_rows
@@ -55,9 +54,9 @@ def partitioned_screen(
     names, target_name = _names(data, target)
     unreadable = {name: message_of(error) for name, error in data.source.set_aside.items()}
     resampling = bool(null and null.n_resamples)
-    most = limits.WHOLE_CELLS // len(data.wheres)
+    most = planner.WHOLE_CELLS // len(data.wheres)
     if not resampling:
-        most = min(most, max(planner.BINNED_ROWS, min(limits.TABLE_ROWS, limits.FEATURE_CELLS // len(data.wheres))))
+        most = min(most, max(planner.BINNED_ROWS, min(planner.TABLE_ROWS, planner.FEATURE_CELLS // len(data.wheres))))
     batches, whole = data.source.head(most)
     if whole:
         found = data.gather(batches)

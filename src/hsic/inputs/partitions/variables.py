@@ -13,14 +13,6 @@ from hsic.inputs.partitions.source import Batch, Selection, Source
 from hsic.inputs.variables import Variable
 from hsic.runtime.limits import TooLargeError
 
-TABLE_ROWS = 1_000_000
-"""Up to here even a job that gives the same result in parts is gathered, which takes one pass and not two."""
-FEATURE_ROWS = 2_000_000
-FEATURE_CELLS = 2**25
-"""Up to both of these, a job that would be approximated differently in parts is gathered."""
-WHOLE_CELLS = 2**26
-"""Up to here, a job that cannot be done in parts is gathered."""
-
 
 def too_many_rows(most: int, obstacle: str) -> TooLargeError:
     return TooLargeError(
