@@ -276,7 +276,7 @@ def test_vectors_find_an_interaction_whatever_the_order_and_partitioning():
     tables = dd.from_pandas(frame, 3), dd.from_pandas(frame.sort_values("a", ignore_index=True), 5)
     shuffled, ordered = (hsic.independence_test(table[["a", "b", "c", "d"]], table.y) for table in tables)
     assert shuffled.pvalue < 1e-6
-    assert shuffled.null == "spectral"
+    assert shuffled.null.startswith("spectral")
     assert any("cannot be shuffled" in note for note in shuffled.notes)
     assert_same(ordered, shuffled)
 

@@ -40,7 +40,7 @@ def partitioned_trial(
 ) -> Trial | Sample:
     """The test, from summaries; or the rows, if they are few enough to be tested in memory.
 
-    `build` is the same statistic in memory, for a block of the first rows.
+    `build` is the same statistic in memory, for a block of rows.
     """
     plan = PartitionPlan(Partitioned.of(data), kernel, approximation, obstacle_of(null))
     if null.n_resamples not in (0, Permutation().n_resamples) and not all(plan.by_levels):
@@ -53,7 +53,7 @@ def partitioned_trial(
         return sample
     some, statistic = plan.first_rows(), cast(Statistic, pair)
     if some.n >= 100 and not any(plan.approximations):
-        statistic = beside_block(pair, build, pair_rows(kernel), some, null.job(some.n), gram_rng)
+        statistic = beside_block(pair, build, pair_rows(kernel), plan.spread_rows or some, null.job(some.n), gram_rng)
     calibration = null.calibrate(statistic, sample, null_rng)
     notes = list(calibration.notes)
     if some.n >= 100:

@@ -1,6 +1,6 @@
 """The choice between gathering partitioned variables, counting their table, and summing their features."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -43,6 +43,8 @@ class PartitionPlan:
         self.by_levels = [_by_levels(role, len(data.roles[role]), *choices) for role, *choices in sides]  # type: ignore[arg-type]
         self.obstacle = obstacle or _obstacle(*sides[0][1:]) or _obstacle(*sides[1][1:])
         self.pilot: Sequence[Batch] = ()
+        self.spread_rows: Sample | None = None
+        """Once features have been summed: rows from all parts, chosen by their values, if hardly any recur."""
 
     @property
     def most_rows(self) -> int:
@@ -74,8 +76,13 @@ class PartitionPlan:
     def first_rows(self) -> Sample:
         """The complete rows of the pilot."""
         reading = self.reading()
-        columns = zip(reading.complete(self.pilot), reading.codings, strict=True)
-        blocks = [Block(c[:, None].astype(int if k.labels else float), categorical=bool(k.labels)) for c, k in columns]
+        return self._sample(reading.complete(self.pilot), reading)
+
+    def _sample(self, columns: Iterable[Array], reading: FloatColumns) -> Sample:
+        blocks = [
+            Block(column[:, None].astype(int if coding.labels else float), categorical=bool(coding.labels))
+            for column, coding in zip(columns, reading.codings, strict=True)
+        ]
         return Sample(self.data.variables(blocks))
 
     def described(self, survey: Survey, nan_policy: NanPolicy) -> Sample:
@@ -124,7 +131,13 @@ class PartitionPlan:
         }
         margins = margins_of(survey, bins) if bins else {}
         sizes = [max(_SAMPLE_ROWS, getattr(each, "rank", 0) + 1) for each in self.approximations]
-        samples = survey.summarise(partial(_samples, sizes, places), "Sampling")
+        every = list(range(len(survey.gaps)))
+        *samples, joint = survey.summarise(
+            partial(_samples, [*sizes, planner.DENSE_TEST_ROWS], [*places, every]), "Sampling"
+        )
+        # Where rows recur, the distinct ones are no fair sample: which occur at all depends on x and y together.
+        if joint.counts.mean() < 1.01:
+            self.spread_rows = self._sample(joint.rows.T, survey.reading)
         maps = []
         for side, (role, own, generator) in enumerate(zip("xy", places, split(rng, 2), strict=True)):
             kernel, approximation, sample = self.kernels[side], self.approximations[side], samples[side]
