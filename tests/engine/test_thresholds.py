@@ -98,6 +98,16 @@ def test_an_interaction_is_kept_in_parts(monkeypatch):
     assert result.pvalue < 1e-3
 
 
+@pytest.mark.parametrize("labels", [200, 1000])
+def test_one_label_among_many_is_found_by_every_test(labels):
+    rng = np.random.default_rng(labels)
+    x, z = rng.permutation(np.arange(8 * labels) % labels).astype(str), rng.normal(size=8 * labels)
+    y = x == "77"
+    assert hsic.joint_test(x, y, z, null=QUICK, rng=0).reject
+    assert hsic.conditional_test(x, y, z > 0, null=QUICK, rng=0).reject
+    assert hsic.screen({"x": x, "y": y}, rng=0).n_dependent == 1
+
+
 def test_the_block_does_not_depend_on_order_or_units():
     x, y = np.random.default_rng(0).normal(size=(2, 100, 3))
     order = np.random.default_rng(1).permutation(100)

@@ -126,6 +126,11 @@ class Job:
         by_memory = int((6e7 if self.test else 3e8) / self.n)
         return max(min(self.n // 8, by_memory, 400 if self.test else 3000), 40)
 
+    @property
+    def most_labels(self) -> int:
+        """Where only a factor will do, labels past this many share features. 33 labels span 32 axes."""
+        return 33 if self.rank else self.max_rank
+
     def landmarks(self, formulas: int, features: int) -> int:
         """The Nyström rank of each of so many `formulas`, beside so many explicit `features`."""
         room = self.width - features

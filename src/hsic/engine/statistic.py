@@ -21,8 +21,8 @@ Estimator: TypeAlias = Literal["unbiased", "biased"]
 class Representation:
     """How one variable's Gram matrix was held.
 
-    `name` is dense, features, cholesky, table, binned, nystrom or random features. `error` is the share of the
-    kernel's trace that is left out, where that is known.
+    `name` is dense, features, cholesky, table, binned, folded labels, nystrom or random features. `error` is the share
+    of the kernel's trace that is left out, where that is known.
     """
 
     name: str

@@ -20,7 +20,7 @@ from hsic.grams.dense import Dense
 from hsic.grams.dense_pair import DensePair
 from hsic.grams.factor import Factor
 from hsic.grams.factor_pair import FactorPair
-from hsic.grams.factorise import approximate_factor, binned_factor, exact_factor
+from hsic.grams.factorise import approximate_factor, binned_factor, exact_factor, folded_factor
 from hsic.grams.labels import LabelPair, Labels
 from hsic.grams.line import Line, LinePair, on_line
 from hsic.grams.pair import GramPair
@@ -107,18 +107,15 @@ def side_of(x: Variable, kernel: Kernel, approximation: Approximation, rng: Seed
             raise TooLargeError(f"{kernel} on {x.role} has no Cholesky factor of a workable rank. " + _REMEDY)
         return Side(None, factor)
     form = kernel_set.forms[0]
+    codes = form.points[:, 0].astype(np.intp) if isinstance(form, Pairwise) and form.labels else None
+    if codes is not None and not job.dense and codes.max() >= job.most_labels:
+        return Side(None, folded_factor(kernel_set, codes, job.most_labels))
     # Explicit features cost nothing to find, so they may be far wider than a factor that is worth computing.
     max_rank = max(job.n // 2, 64) if isinstance(form, Features) and not job.rank else job.max_rank
     worthwhile = job.n >= planner.FACTOR_ROWS or not job.dense or x.constant or isinstance(form, Features)
     factor = exact_factor(kernel_set, max_rank) if worthwhile else None
-    if (
-        factor is None
-        and job.dense
-        and job.n > planner.DENSE_SEARCH_ROWS
-        and isinstance(form, Pairwise)
-        and form.labels
-    ):
-        return Side(kernel_set, None, Labels(kernel_set, form.points[:, 0].astype(np.intp)))
+    if factor is None and codes is not None and job.dense and job.n > planner.DENSE_SEARCH_ROWS:
+        return Side(kernel_set, None, Labels(kernel_set, codes))
     if factor is not None or not may_approximate:
         return Side(kernel_set, factor)
     formulas = [form for form in kernel_set.forms if isinstance(form, Pairwise)]

@@ -10,9 +10,10 @@ from hsic.grams.approximations import Binned, Nystrom, RandomFeatures
 from hsic.grams.dense import dot, pairwise
 from hsic.grams.factor import Factor
 from hsic.grams.low_rank import PointMap, fill, fourier_map, nystrom, pivoted_cholesky
-from hsic.inputs.levels import Levels, binned, projection, row_codes
+from hsic.inputs.levels import Levels, binned, fold_labels, projection, row_codes
 from hsic.inputs.variables import Variable
 from hsic.kernels.base import Features, Kernel, KernelSet, Pairwise
+from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_memory
 from hsic.runtime.remedies import BINNED, NYSTROM, RANDOM_FEATURES, Message
 
@@ -49,6 +50,13 @@ def exact_factor(kernel_set: KernelSet, max_rank: int, *, insist: bool = False) 
         return None
     basis, error = found
     return Factor(kernel_set, basis, np.ones((1, basis.shape[1])), Representation("cholesky", basis.shape[1], error))
+
+
+def folded_factor(kernel_set: KernelSet, codes: Array, count: int) -> Factor:
+    """Indicators of `count` groups of labels. Unlike landmarks, they leave no label unseen."""
+    groups = fold_labels(np.bincount(codes), count)[codes]
+    folded = replace(kernel_set, counts=np.bincount(groups), codes=groups)
+    return Factor(folded, np.eye(count), np.ones((1, count)), Representation("folded labels", count, None, exact=False))
 
 
 def not_one_column(role: str) -> ValueError:

@@ -81,7 +81,7 @@ def statistic(
 ) -> float | Tensor:
     """HSIC: tr(KHLH) / n**2 if "biased", or the U-statistic of Song et al. (2012), which can be negative.
 
-    The value is exact unless an approximation is asked for. With `Adaptive` it is the score that its test reports.
+    The value is exact unless an approximation is asked for. With `Adaptive` it is the best score on all the rows.
     The arguments are those of `independence_test`. Torch tensors give a tensor, which is differentiable.
     """
     return _measure(False, x, y, kernel, estimator, approximation, nan_policy, rng)
