@@ -96,6 +96,8 @@ class Kernel(ABC):
     """Whether the columns are its features."""
     stationary: ClassVar[bool] = False
     """Whether moving all points alike leaves the centred Gram matrix as it is."""
+    homogeneous: ClassVar[bool] = False
+    """Whether it measures from an origin, and scaling the points only scales it."""
 
     def fit(self, x: Any) -> Self:
         """This kernel with every setting that was left out chosen from `x`."""
@@ -116,6 +118,14 @@ class Kernel(ABC):
         if found.codes is not None and isinstance(form, Features):
             form = replace(form, values=form.values[found.codes])
         return form, found.scale
+
+    def formula(self, a: Array, b: Array) -> Array:
+        """The similarities between the rows of `a` and of `b`, for a fitted kernel that is `pointwise`."""
+        raise TypeError(f"{self!r} is defined by all the rows of a variable, not by two.")
+
+    def on_points(self, points: Array) -> Pairwise:
+        """A fitted `pointwise` kernel as a formula that also applies to other points in the same units."""
+        return Pairwise(points, self.formula)
 
     def on_levels(self, levels: Levels) -> KernelSet:
         """The fitted kernel on the bins or distinct values of one numeric column."""

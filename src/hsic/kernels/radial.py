@@ -51,6 +51,10 @@ class Radial(FixedKernel):
     def omitted_constant(self, scale: float) -> float:
         return 1.0
 
+    def on_points(self, points: Array) -> Pairwise:
+        assert self.bandwidth is not None
+        return replace(self.on(points, 1 / self.bandwidth), similarity=self.formula, zero_diagonal=False)
+
     def on(self, points: Tensor, rate: float = 1.0) -> Pairwise:
         """This kernel at bandwidth 1 / rate, on points that are already near the origin."""
         return Pairwise(

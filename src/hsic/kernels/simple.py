@@ -16,7 +16,7 @@ from hsic.runtime.limits import require_count, require_positive
 class Linear(FixedKernel):
     """Similarity a . b. HSIC is then the sum of the squared covariances between columns."""
 
-    linear = stationary = True
+    linear = stationary = homogeneous = True
 
     def formula(self, a: Array, b: Array) -> Array:
         return as_double(a) @ as_double(b).T
@@ -65,7 +65,7 @@ class Polynomial(FixedKernel):
 class Distance(FixedKernel):
     """Similarity ``|a| + |b| - |a - b|``. HSIC and CKA are then squared distance covariance and correlation."""
 
-    stationary = True
+    stationary = homogeneous = True
 
     def formula(self, a: Array, b: Array) -> Array:
         a, b, norm = as_double(a), as_double(b), namespace(a).linalg.vector_norm

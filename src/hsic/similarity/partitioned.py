@@ -17,7 +17,7 @@ from hsic.kernels.custom import KernelChoice
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_memory
 from hsic.runtime.randomness import Seed
-from hsic.runtime.remedies import NYSTROM, Message
+from hsic.runtime.remedies import DELTA, LINEAR, NYSTROM, Message
 from hsic.similarity.frames import Frame
 from hsic.similarity.moments import Cells, Moments
 
@@ -82,7 +82,7 @@ def _require_numbers(reading: FloatColumns) -> None:
     for coding in reading.codings:
         if coding.labels:
             raise TypeError(
-                f"{coding.where} holds categories, and Linear() needs numbers. Use the Delta or Adaptive kernel for it."
+                Message(f"{coding.where} holds categories, and ", LINEAR, " needs numbers. Use ", DELTA, " for it.")
             )
 
 

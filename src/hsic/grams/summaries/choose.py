@@ -19,7 +19,7 @@ from hsic.inputs.columns import Block
 from hsic.inputs.partitions.source import Batch, first_rows
 from hsic.inputs.partitions.variables import Partitioned, too_many_rows
 from hsic.inputs.variables import NanPolicy, Sample, as_sample, dropped_note, missing_error
-from hsic.kernels.base import FixedKernel, Kernel
+from hsic.kernels.base import Kernel
 from hsic.kernels.custom import KernelChoice, as_kernel, one_each
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import TooLargeError, require_choice, require_memory
@@ -141,7 +141,7 @@ class PartitionPlan:
         maps = []
         for side, (role, own, generator) in enumerate(zip("xy", places, split(rng, 2), strict=True)):
             kernel, approximation, sample = self.kernels[side], self.approximations[side], samples[side]
-            if isinstance(kernel, FixedKernel) and not self.by_levels[side]:
+            if kernel.pointwise and not self.by_levels[side]:
                 maps.append(
                     fixed_map(kernel, approximation, sample, [survey.labels(i) > 0 for i in own], role, generator)
                 )

@@ -15,8 +15,7 @@ from hsic.inputs.columns import Block
 from hsic.inputs.levels import Levels, fold_labels
 from hsic.inputs.variables import Variable
 from hsic.kernels.adaptive import MAX_LABELS, column_sums, point_kernels, positions
-from hsic.kernels.base import Features, FixedKernel, Kernel, KernelSet, Pairwise
-from hsic.kernels.radial import Radial
+from hsic.kernels.base import Features, Kernel, KernelSet, Pairwise
 from hsic.runtime.arrays import Array
 
 _SEARCH_WIDTH = 96
@@ -43,7 +42,7 @@ def level_map(kernel: Kernel, margin: Margin, role: str) -> FeatureMap:
 
 
 def fixed_map(
-    kernel: FixedKernel,
+    kernel: Kernel,
     approximation: Approximation,
     sample: RowSample,
     labelled: Sequence[bool],
@@ -60,12 +59,10 @@ def fixed_map(
     features: PointMap
     if kernel.linear:
         features, representation = np.asarray, Representation("features", rows.shape[1])
-    elif isinstance(approximation, RandomFeatures):
-        if not isinstance(kernel, Radial):
-            raise no_random_features(kernel)
-        features, representation = _approximate(kernel.on(rows, 1 / float(kernel.bandwidth or 1)), approximation, rng)
     else:
-        form = Pairwise(sample.rows - centre, kernel.formula)
+        form = kernel.on_points(sample.rows - centre)
+        if isinstance(approximation, RandomFeatures) and form.frequencies is None:
+            raise no_random_features(kernel)
         features, representation = _approximate(form, approximation or Nystrom(), rng if approximation else None)
     some = features(sample.rows - centre)
     origin = sample.counts / sample.counts.sum() @ some

@@ -12,7 +12,6 @@ from hsic.inference.joint.moments import GramMeans, own_statistic
 from hsic.inference.joint.shuffles import OrthogonalArray
 from hsic.inputs.variables import Variable
 from hsic.kernels.base import Features, Kernel, Pairwise
-from hsic.kernels.simple import Distance, Linear
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import parallel, stream
 
@@ -32,7 +31,7 @@ class Uncentred:
         kernel = kernel.fitted(x)
         form, scale = kernel.form(x)
         constant = kernel.omitted_constant(scale)
-        if isinstance(kernel, Linear | Distance):
+        if kernel.homogeneous:
             # These measure from an origin, which is put at the mean so that offsets do not matter.
             points = form.points if isinstance(form, Pairwise) else form.values
             return cls(kernel, points - points.mean(axis=0), kernel.formula, scale)
