@@ -1,5 +1,7 @@
 """Torch tensors give NumPy's numbers, as tensors with the right gradients."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -160,3 +162,64 @@ def test_tests_and_grids_accept_tensors():
     assert hsic.independence_test(*tensors, rng=0).statistic == hsic.independence_test(x, y, rng=0).statistic
     assert hsic.cka_test(*tensors, rng=0).interval == hsic.cka_test(x, y, rng=0).interval
     assert hsic.cka_matrix(tensors)[0, 1] == pytest.approx(hsic.cka(x, y))
+
+
+def value_and_gradient(loss, x):
+    value = loss(x := x.detach().requires_grad_())
+    return value.detach(), torch.autograd.grad(value, x)[0]
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
+@pytest.mark.parametrize("shape", [(20, 2), (9, 12)], ids=str)
+def test_function_transforms(kernel, shape):
+    x, y = arrays(*shape)
+    x = torch.tensor(x)
+    for measure, estimator in [(hsic.statistic, "unbiased"), (hsic.cka, "unbiased"), (hsic.cka, "biased")]:
+        loss = partial(measure, y=y, kernel=kernel, estimator=estimator)
+        value, gradient = value_and_gradient(loss, x)
+        torch.testing.assert_close(torch.func.grad_and_value(loss)(x), (gradient, value))
+        torch.testing.assert_close(torch.vmap(loss)(torch.stack([x, x.sin()])), torch.stack([value, loss(x.sin())]))
+
+
+@pytest.mark.parametrize("kernel", [*KERNELS, (hsic.Gaussian(), hsic.Delta())], ids=lambda each: type(each).__name__)
+def test_compiling_as_one_graph(kernel):
+    x, y = (torch.tensor(each, dtype=torch.float32) for each in arrays(30, 10))
+    y = y[:, :1].round()
+
+    def loss(x):
+        return hsic.statistic(x, y, kernel) + hsic.cka(x, y, hsic.Gaussian(3.0), "biased") + hsic.cka(x, y)
+
+    torch.compiler.reset()
+    compiled = torch.compile(loss, fullgraph=True, backend="eager")
+    torch.testing.assert_close(value_and_gradient(compiled, x), value_and_gradient(loss, x), rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("kernel", KERNELS[:4], ids=lambda kernel: type(kernel).__name__)
+def test_second_derivatives(kernel):
+    inputs = leaves(*arrays(9, 3))
+    assert torch.autograd.gradgradcheck(lambda x, y: hsic.cka(x, y, kernel), inputs, fast_mode=True)
+    assert torch.autograd.gradgradcheck(lambda x: hsic.statistic(x, x, kernel), inputs[:1], fast_mode=True)
+
+
+class NoDoubles(torch.overrides.TorchFunctionMode):
+    """Behaves as Apple's devices do."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        if torch.is_tensor(result) and result.dtype == torch.float64:
+            raise TypeError("This device has no float64.")
+        return result
+
+
+@pytest.mark.parametrize("kernel", [*KERNELS, (hsic.Gaussian(), hsic.Delta())], ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize("shape", [(40, 3), (10, 50)], ids=str)
+def test_a_device_with_no_float64(kernel, shape, monkeypatch):
+    x, y = arrays(*shape)
+    x, loss = torch.tensor(x / shape[1] ** 0.5, dtype=torch.float32), partial(hsic.cka, y=(y > 0)[:, :2], kernel=kernel)
+    expected = value_and_gradient(loss, x)
+    # Off the CPU there is no short way.
+    monkeypatch.setattr("hsic.similarity.penalty.measure_penalty", lambda *arguments: None)
+    with NoDoubles():
+        found, gram = value_and_gradient(loss, x), hsic.Gaussian()(x)
+    torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-5)
+    np.testing.assert_allclose(gram, hsic.Gaussian()(x.numpy()), rtol=1e-5)

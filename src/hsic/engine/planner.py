@@ -50,6 +50,14 @@ SCAN_DIAGONAL_ROWS = 120
 SCAN_CELLS = 8e7
 """How many entries of dense Gram matrices a scan may hold at once."""
 
+BATCH = 200, 5e5, 1e8
+"""The most rows of Gram matrices, cells of data and multiplications for which a statistic is faster in one piece."""
+GRADIENT_BATCH = 2048, 2e7, 1e10
+"""The same where a gradient is wanted, for which torch would otherwise keep every tile."""
+BATCH_SORTED_ROWS = 20_000
+"""Past this, distance covariance by sorting is worth sharing among threads."""
+SERIAL_BLAS_WORK = 3e5
+"""Below this many multiplications, BLAS starts no threads and so need not be held."""
 SINGLE_WORK = 5e8
 """Multiplications from which single-precision layers are multiplied in single precision. Below, double is free."""
 MOMENT_BYTES = 2**31

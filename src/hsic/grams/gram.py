@@ -24,6 +24,11 @@ def row_effects(sums: Tensor, total: Tensor, n: Any) -> Tensor:
     return sums / (n - 2) - total / (2 * (n - 1) * (n - 2))
 
 
+def centring_effects(sums: Tensor, total: Tensor, n: Any, estimator: Estimator) -> Tensor:
+    """`row_effects`, or for the biased estimator those of double centring, whose `sums` include the diagonal."""
+    return row_effects(sums, total, n) if estimator == "unbiased" else sums / n - total / (2 * n * n)
+
+
 def u_inner_from_sums(entries: Tensor, rows: Tensor, totals: Tensor, n: Any) -> Tensor:
     """The inner product of two U-centred matrices (Song et al. 2012), without forming them.
 

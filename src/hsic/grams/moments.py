@@ -13,6 +13,11 @@ from hsic.engine.statistic import Estimator
 from hsic.runtime.arrays import Array, Tensor, namespace
 
 
+def u_inner_from_features(whole: Tensor, diagonal: Tensor, traces: Tensor, n: Any) -> Tensor:
+    """The inner product of two U-centred matrices, from the fields of `Inner` and the product of the two traces."""
+    return whole - diagonal * (n / (n - 2)) - traces / (n - 1)
+
+
 @dataclass(frozen=True)
 class Inner:
     """Inner products of centred Gram matrices of `n` rows: any leading axes, by x's kernels, by y's kernels."""
@@ -40,8 +45,8 @@ class Inner:
 
     @property
     def u_centred(self) -> Tensor:
-        n, traces = self.n, self.x_trace[..., :, None] * self.y_trace[..., None, :]
-        return self.whole - self.diagonal * (n / (n - 2)) - traces / (n - 1)
+        traces = self.x_trace[..., :, None] * self.y_trace[..., None, :]
+        return u_inner_from_features(self.whole, self.diagonal, traces, self.n)
 
     def hsic(self, estimator: Estimator) -> Tensor:
         return self.whole / self.n**2 if estimator == "biased" else self.u_centred / (self.n * (self.n - 3))

@@ -94,6 +94,10 @@ class Kernel(ABC):
     takes_labels: ClassVar[bool] = False
     linear: ClassVar[bool] = False
     """Whether the columns are its features."""
+    isotropic: ClassVar[bool] = False
+    """Whether it is a function of the distance, once centred: see `Isotropic`."""
+    sorts: ClassVar[bool] = False
+    """Whether its HSIC on single columns can be had by sorting them."""
     stationary: ClassVar[bool] = False
     """Whether moving all points alike leaves the centred Gram matrix as it is."""
     homogeneous: ClassVar[bool] = False
@@ -166,6 +170,10 @@ class FixedKernel(Kernel):
     def formula(self, a: Array, b: Array) -> Array:
         """The kernel as its docstring defines it."""
 
+    def unchecked(self, points: Tensor) -> Tensor:
+        """The Gram matrix, by steps that never look at a value."""
+        return self.formula(points, points)
+
     @abstractmethod
     def form(self, x: Variable) -> tuple[Form, float]: ...
 
@@ -177,3 +185,21 @@ class FixedKernel(Kernel):
         fitted = self.fitted(x)
         form, scale = fitted.form(x)
         return KernelSet((fitted,), (form,), scale=scale)
+
+
+class Isotropic(FixedKernel):
+    """A function of how far `apart` two rows are: their distance, or its square if `squared`.
+
+    `rate` is 1 / bandwidth, and `xp` is NumPy or torch.
+    """
+
+    isotropic = stationary = True
+    squared: ClassVar[bool] = False
+
+    @abstractmethod
+    def of_distances(self, apart: Tensor, rate: Any, xp: Any) -> Tensor:
+        """The similarities, up to terms that centring removes."""
+
+    @abstractmethod
+    def slope(self, apart: Any, rate: float, similarities: Any) -> Any:
+        """The derivative by `apart`, given what `of_distances` returned."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from hsic.inputs.variables import Variable
 from hsic.kernels.base import FixedKernel, Kernel, Pairwise
-from hsic.runtime.arrays import Array, Tensor, as_double, namespace, spans, to_numpy
+from hsic.runtime.arrays import Array, Tensor, as_double, namespace, spans, to_numpy, widest_float
 
 KernelLike: TypeAlias = Kernel | Callable[[Any, Any], Any]
 KernelChoice: TypeAlias = KernelLike | tuple[KernelLike, ...]
@@ -58,7 +58,7 @@ class Custom(FixedKernel):
         xp = namespace(a)
         matrix = self.function(a, b)
         if xp is np or isinstance(matrix, np.ndarray):
-            matrix = xp.asarray(np.array(matrix, dtype=float), device=a.device)
+            matrix = xp.asarray(np.array(matrix, dtype=float), dtype=widest_float(a), device=a.device)
         matrix = as_double(matrix)
         if tuple(matrix.shape) != (a.shape[0], b.shape[0]):
             raise ValueError(
@@ -68,6 +68,10 @@ class Custom(FixedKernel):
         if not xp.all(xp.isfinite(matrix)):
             raise ValueError(f"{self} returned a similarity that is NaN or infinite.")
         return matrix
+
+    def unchecked(self, points: Tensor) -> Tensor:
+        function = (self.function.fit(points) or self.function) if hasattr(self.function, "fit") else self.function
+        return function(points, points)
 
     def form(self, x: Variable) -> tuple[Pairwise, float]:
         some = to_numpy(self.formula(x.values[:32], x.values[:32]))

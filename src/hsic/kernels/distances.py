@@ -14,7 +14,8 @@ def centred(points: Tensor) -> tuple[Tensor, float]:
     some = xp.sort(points[:: max(1, points.shape[0] // 64)], axis=0)
     points = points / 2 - some[some.shape[0] // 2] / 2
     half = max(float(to_numpy(xp.max(points))), -float(to_numpy(xp.min(points))))
-    unit = 2.0 ** min(max(math.frexp(half)[1], -1021), 1022)
+    limit = 1022 if points.dtype == xp.float64 else 126
+    unit = 2.0 ** min(max(math.frexp(half)[1], 1 - limit), limit)
     points /= unit
     return points, 2 * unit
 
@@ -28,9 +29,18 @@ def squared_distances(a: Tensor, b: Tensor) -> Tensor:
     norms = xp.vecdot(a, a)[:, None]
     squares = (-2 * a) @ b.T
     squares += norms
-    squares += xp.vecdot(b, b)
+    squares += norms.T if b is a else xp.vecdot(b, b)
     # Between points much closer to each other than to the origin, the product above has lost its digits.
-    close = xp.nonzero(xp.reshape(squares < norms * xp.finfo(a.dtype).eps ** (1 / 3), (-1,)))[0]
+    least = norms * xp.finfo(a.dtype).eps ** (1 / 3)
+    if b is a and xp is np:
+        # Mostly it is only each point and itself.
+        diagonal = squares.reshape(-1)[:: len(a) + 1]
+        diagonal[:] = np.inf
+        all_apart = squares.min() >= least.max()
+        diagonal[:] = 0
+        if all_apart:
+            return squares
+    close = xp.nonzero(xp.reshape(squares < least, (-1,)))[0]
     for span in spans(close.shape[0], 2**20 // a.shape[1]):
         rows, columns = close[span] // b.shape[0], close[span] % b.shape[0]
         differences = a[rows] - b[columns]

@@ -14,7 +14,7 @@ SAMPLE_ROWS = 4000
 
 def median_distance(points: Array) -> float:
     """The median non-zero Euclidean distance between rows, or 1 if all rows are equal."""
-    points, unit = centred(points)
+    points, unit = centred(np.asarray(points, dtype=float))
     points = points[:, (points != points[0]).any(axis=0)]
     if points.shape[1] == 0:
         return 1.0
@@ -23,6 +23,12 @@ def median_distance(points: Array) -> float:
     if len(points) > EXACT_ROWS:
         points = spread_rows(points, SAMPLE_ROWS)
     return unit * _median_in_space(points)
+
+
+def middle_squares(squares: Array) -> list[float]:
+    """The two middle non-zero entries of a whole matrix of squared distances, whose roots average to the median."""
+    upper = squares.size - int(np.count_nonzero(squares > 0)) // 2
+    return _order_statistics(squares.flatten(), np.array([upper - 1, upper])).tolist()
 
 
 def spread_rows(points: Array, count: int) -> Array:

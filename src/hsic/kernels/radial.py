@@ -4,12 +4,12 @@ import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from hsic.inputs.variables import Variable
-from hsic.kernels.base import FixedKernel, Pairwise
+from hsic.kernels.base import Isotropic, Pairwise
 from hsic.kernels.distances import centred, distances, squared_distances
 from hsic.kernels.median import median_distance
 from hsic.runtime.arrays import Array, Tensor, as_double, namespace, to_numpy
@@ -17,9 +17,8 @@ from hsic.runtime.limits import require_choice, require_positive
 
 
 @dataclass(frozen=True)
-class Radial(FixedKernel):
+class Radial(Isotropic):
     bandwidth: float | None = None
-    stationary = True
 
     def __post_init__(self) -> None:
         if self.bandwidth is not None:
@@ -34,8 +33,16 @@ class Radial(FixedKernel):
         return replace(self, bandwidth=median_distance(to_numpy(x.numbers(self)))) if self.needs_fit else self
 
     @abstractmethod
+    def exponent(self, apart: Tensor, rate: Any, xp: Any) -> Tensor:
+        """The logarithm of the similarity."""
+
+    def of_distances(self, apart: Tensor, rate: Any, xp: Any) -> Tensor:
+        return xp.exp(self.exponent(apart, rate, xp))
+
     def less_one(self, a: Tensor, b: Tensor, rate: float = 1.0) -> Tensor:
         """The similarity at bandwidth 1 / rate, less 1: all that a wide kernel sees is in that difference."""
+        xp, apart = namespace(a), squared_distances(a, b) if self.squared else distances(a, b)
+        return xp.expm1(self.exponent(apart, rate, xp))
 
     @abstractmethod
     def frequencies(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
@@ -69,7 +76,7 @@ class Radial(FixedKernel):
         assert self.bandwidth is not None
         points, unit = centred(points)
         # Beyond this the squares would overflow, and all distinct points are unrelated anyway.
-        points *= min(unit / self.bandwidth, 1e150)
+        points *= min(unit / self.bandwidth, float(namespace(points).finfo(points.dtype).max) ** 0.48)
         return points
 
 
@@ -80,10 +87,13 @@ class Gaussian(Radial):
     Left out, the bandwidth is the median of the variable's non-zero pair distances.
     """
 
-    def less_one(self, a: Tensor, b: Tensor, rate: float = 1.0) -> Tensor:
-        exponents = squared_distances(a, b)
-        exponents *= -0.5 * rate * rate
-        return namespace(a).expm1(exponents)
+    squared = True
+
+    def exponent(self, apart: Tensor, rate: Any, xp: Any) -> Tensor:
+        return apart * (-0.5 * rate * rate)
+
+    def slope(self, apart: Any, rate: float, similarities: Any) -> Any:
+        return similarities * (-0.5 * rate * rate)
 
     def frequencies(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         return rng.standard_normal(shape)
@@ -93,8 +103,11 @@ class Gaussian(Radial):
 class Laplace(Radial):
     """Similarity exp(-d / bandwidth) for points a Euclidean distance d apart; the median bandwidth if left out."""
 
-    def less_one(self, a: Tensor, b: Tensor, rate: float = 1.0) -> Tensor:
-        return namespace(a).expm1(-rate * distances(a, b))
+    def exponent(self, apart: Tensor, rate: Any, xp: Any) -> Tensor:
+        return apart * -rate
+
+    def slope(self, apart: Any, rate: float, similarities: Any) -> Any:
+        return similarities * -rate
 
     def frequencies(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         return _student(rng, shape, 1)
@@ -114,10 +127,15 @@ class Matern(Radial):
         super().__post_init__()
         require_choice("nu", self.nu, (0.5, 1.5, 2.5))
 
-    def less_one(self, a: Tensor, b: Tensor, rate: float = 1.0) -> Tensor:
-        xp = namespace(a)
-        r = math.sqrt(2 * self.nu) * rate * distances(a, b)
-        return xp.expm1(xp.log1p(r * (self.nu > 1) + r * r * ((self.nu > 2) / 3)) - r)
+    def exponent(self, apart: Tensor, rate: Any, xp: Any) -> Tensor:
+        r = math.sqrt(2 * self.nu) * rate * apart
+        return xp.log1p(r * (self.nu > 1) + r * r * ((self.nu > 2) / 3)) - r
+
+    def slope(self, apart: Any, rate: float, similarities: Any) -> Any:
+        factor = math.sqrt(2 * self.nu) * rate
+        r = factor * apart
+        share = 1.0 if self.nu < 1 else r / (1 + r) if self.nu < 2 else r * (1 + r) / (3 + r * (3 + r))
+        return similarities * share * -factor
 
     def frequencies(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         return _student(rng, shape, 2 * self.nu)

@@ -1,12 +1,13 @@
 """Kernels with no bandwidth."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from hsic.inputs.levels import row_codes
 from hsic.inputs.variables import Variable
-from hsic.kernels.base import Features, FixedKernel, Pairwise
+from hsic.kernels.base import Features, FixedKernel, Isotropic, Pairwise
 from hsic.kernels.distances import centred, distances
 from hsic.runtime.arrays import Array, Tensor, as_double, namespace, to_numpy
 from hsic.runtime.limits import require_count, require_positive
@@ -62,10 +63,16 @@ class Polynomial(FixedKernel):
 
 
 @dataclass(frozen=True)
-class Distance(FixedKernel):
+class Distance(Isotropic):
     """Similarity ``|a| + |b| - |a - b|``. HSIC and CKA are then squared distance covariance and correlation."""
 
-    stationary = homogeneous = True
+    sorts = homogeneous = True
+
+    def of_distances(self, apart: Tensor, rate: Any, xp: Any) -> Tensor:
+        return -apart
+
+    def slope(self, apart: Any, rate: float, similarities: Any) -> Any:
+        return -1.0
 
     def formula(self, a: Array, b: Array) -> Array:
         a, b, norm = as_double(a), as_double(b), namespace(a).linalg.vector_norm

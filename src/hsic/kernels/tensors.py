@@ -10,7 +10,7 @@ from hsic.inputs.variables import Variable, as_variable
 from hsic.kernels.base import FixedKernel, Kernel, KernelSet, Pairwise
 from hsic.kernels.distances import centred, distances
 from hsic.kernels.radial import Radial
-from hsic.runtime.arrays import Array, Tensor, as_double, is_tensor, namespace, spans, to_numpy
+from hsic.runtime.arrays import Array, Tensor, as_double, is_tensor, namespace, spans, to_numpy, widest_float
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def beside(data: Any, model: Tensor) -> Tensor:
     """`data` as rows by columns, in the library and on the device of `model`."""
     xp = namespace(model)
     if not is_tensor(data):
-        data = xp.asarray(np.array(data, dtype=float), device=model.device)
+        data = xp.asarray(np.array(data, dtype=float), dtype=widest_float(model), device=model.device)
     if data.device != model.device:
         raise ValueError(f"The tensors are on {model.device} and {data.device}. Move them to one device.")
     return xp.reshape(data, (data.shape[0], -1))
@@ -38,9 +38,10 @@ def result_like(result: Tensor, *inputs: Any) -> Tensor:
     """`result` in single precision if no tensor among `inputs` has more, on their device."""
     tensors = [each for each in inputs if is_tensor(each)]
     xp = namespace(tensors[0])
-    if not is_tensor(result):
-        result = xp.asarray(result, dtype=xp.float64, device=tensors[0].device)
-    return xp.astype(result, xp.float64 if any(each.dtype == xp.float64 for each in tensors) else xp.float32)
+    dtype = xp.float64 if any(each.dtype == xp.float64 for each in tensors) else xp.float32
+    if is_tensor(result):
+        return xp.astype(result, dtype)
+    return xp.asarray(float(result), dtype=dtype, device=tensors[0].device)
 
 
 def similarities(kernel: FixedKernel, a: Any, b: Any) -> Tensor:
@@ -91,4 +92,7 @@ def _pairs_around(points: Array, median: float) -> list[tuple[int, int]]:
             i, j = divmod(int(gaps.argmin()), gaps.shape[1])
             nearest[side] = min(nearest[side], (gaps[i, j], rows.start + i, rows.start + j))
     found = sorted(each for each in nearest.values() if each[0] < np.inf)
-    return [(i, j) for _, i, j in (found[:1] if found and found[0][0] < 1e-10 * median else found)]
+    return [
+        (i, j)
+        for _, i, j in (found[:1] if found and found[0][0] < np.finfo(points.dtype).eps ** 0.65 * median else found)
+    ]

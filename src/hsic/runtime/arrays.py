@@ -13,8 +13,12 @@ Tensor: TypeAlias = Any
 
 def namespace(array: Tensor) -> Any:
     """The array API functions that go with `array`."""
-    if isinstance(array, np.ndarray | np.generic):
+    if isinstance(array, (np.ndarray, np.generic)):
         return np
+    if is_tensor(array):
+        import array_api_compat.torch
+
+        return array_api_compat.torch
     from array_api_compat import array_namespace
 
     return array_namespace(array)
@@ -26,17 +30,26 @@ def is_tensor(data: object) -> bool:
 
 
 def as_double(array: Tensor) -> Tensor:
-    """`array` in float64, in its own library."""
+    """`array` in its own library, in float64 if its device has that."""
+    return namespace(array).astype(array, widest_float(array), copy=False)
+
+
+def widest_float(array: Tensor) -> Any:
+    """float64, or float32 on a device that has no more, such as Apple's."""
     xp = namespace(array)
-    return xp.astype(array, xp.float64, copy=False)
+    try:
+        xp.empty(0, dtype=xp.float64, device=array.device)
+    except (TypeError, RuntimeError):
+        return xp.float32
+    return xp.float64
 
 
 def to_numpy(array: Tensor) -> Array:
     """The values of `array` on the host, outside any gradient graph."""
     if hasattr(array, "detach"):
-        array = array.detach().cpu()
         # NumPy has no bfloat16.
-        return (array.float() if array.is_floating_point() and array.element_size() < 4 else array).numpy()
+        narrow = array.dtype.itemsize < 4 and array.dtype.is_floating_point
+        return (array.detach().float() if narrow else array).numpy(force=True)
     return np.asarray(array)
 
 

@@ -15,7 +15,7 @@ from hsic.inputs.variables import Variable
 from hsic.kernels.base import Form, Kernel, KernelSet, Pairwise
 from hsic.kernels.custom import KernelChoice, as_kernel, one_each
 from hsic.kernels.tensors import TensorVariable, tensor_kernels
-from hsic.runtime.arrays import Tensor, namespace, spans, to_numpy
+from hsic.runtime.arrays import Tensor, namespace, spans, to_numpy, widest_float
 from hsic.runtime.limits import TooLargeError, require_memory
 from hsic.runtime.progress import track
 from hsic.runtime.remedies import GAUSSIAN, LINEAR, Message
@@ -63,19 +63,18 @@ def align(layers: Sequence[Variable], cells: Cells, kernels: Sequence[Kernel], e
     # A Gram entry is also centred, stacked and multiplied into the grid.
     in_features, in_grams = n * cells.products(widths), n * n * (sum(widths) + 100 * len(layers)) / 1.7
     single = all(frame.single for frame in frames) and min(in_features, in_grams) > planner.SINGLE_WORK
-    dtype, units = xp.float32 if single else xp.float64, [frame.unit for frame in frames]
+    double = widest_float(stored(layers[0]))
+    dtype, units = xp.float32 if single else double, [frame.unit for frame in frames]
     size = cells.moment_bytes(widths)
     if in_features < in_grams and (size < planner.MOMENT_BYTES or n > planner.DENSE_STATISTIC_ROWS):
         require_memory(size, "The products of these layers' features", "Compare fewer layers at a time.")
-        for precision, most in [(xp.float32, 30.0)] * single + [
-            (xp.float64, 1e6 if n <= planner.RESCUE_ROWS else np.inf)
-        ]:
+        for precision, most in [(xp.float32, 30.0)] * single + [(double, 1e6 if n <= planner.RESCUE_ROWS else np.inf)]:
             moments = Moments(frames, cells, precision)
             moments.add([stored(layer) for layer in layers])
             alignment = moments.alignment(estimator)
             if estimator == "biased" or _cancellation(alignment) <= most:
                 return Aligned(alignment, units, kernels, frames)
-        dtype = xp.float64
+        dtype = double
     _require_pairs(layers, kernels)
     tasks = list(zip(layers, frames, strict=True))
     forms = parallel(lambda task: _products(*task, dtype), tasks, seconds=passes, step="Layers")

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from hsic.engine.planner import Job
 from hsic.engine.statistic import Estimator
 from hsic.grams.approximations import Approximation, ApproximationChoice, Exact, as_approximation
@@ -10,6 +12,7 @@ from hsic.grams.choose import pair_of, side_of
 from hsic.grams.factor import Factor
 from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import NanPolicy, Variable, as_sample
+from hsic.kernels.base import Kernel
 from hsic.kernels.custom import KernelChoice, KernelLike, as_kernel, one_each
 from hsic.kernels.radial import Gaussian
 from hsic.kernels.simple import Linear
@@ -19,8 +22,15 @@ from hsic.runtime.limits import require_choice
 from hsic.runtime.randomness import Seed
 from hsic.runtime.threads import own_threads
 from hsic.similarity.alignment import align, fixed_kernels
+from hsic.similarity.batch import measure_batch
 from hsic.similarity.devices import full_precision, on_device, stays_in_torch
+from hsic.similarity.frames import stored
 from hsic.similarity.moments import Cells
+
+_NOT_TRACEABLE = (
+    "Under torch.compile or torch.func, use a fixed kernel such as hsic.Gaussian(), and leave out approximation and "
+    "nan_policy, which depend on the values."
+)
 
 
 def _measure(
@@ -33,7 +43,42 @@ def _measure(
     nan_policy: NanPolicy,
     rng: Seed,
 ) -> Any:
-    require_choice("estimator", estimator, ("unbiased", "biased"))
+    """Ordinary batches take a short way; anything that it declines is checked and explained by the long one."""
+    if estimator not in ("unbiased", "biased") or nan_policy != "raise":
+        require_choice("estimator", estimator, ("unbiased", "biased"))
+        require_choice("nan_policy", nan_policy, ("raise", "omit"))
+    kernels = [as_kernel(each) for each in one_each(kernel, "kernel")]
+    exact = approximation is None and kernels[0].pointwise and kernels[1].pointwise
+    found = None
+    if is_tensor(x) or is_tensor(y):
+        from hsic.similarity import penalty, traced
+
+        if penalty.is_traced((x, y)):
+            if not exact or nan_policy != "raise":
+                raise ValueError(_NOT_TRACEABLE)
+            return traced.measure_traced((x, y), kernels, estimator, normalised)
+        found = penalty.measure_penalty(x, y, kernels, estimator, normalised) if exact else None
+    elif exact:
+        found = _short_way(x, y, kernels, estimator, normalised)
+    return _checked(normalised, x, y, kernel, estimator, approximation, nan_policy, rng) if found is None else found
+
+
+def _short_way(x: Any, y: Any, kernels: Sequence[Kernel], estimator: Estimator, normalised: bool) -> float | None:
+    found = measure_batch(x, y, kernels, estimator, normalised)
+    return None if found is None else found[0]
+
+
+@own_threads()
+def _checked(
+    normalised: bool,
+    x: Any,
+    y: Any,
+    kernel: KernelChoice,
+    estimator: Estimator,
+    approximation: ApproximationChoice,
+    nan_policy: NanPolicy,
+    rng: Seed,
+) -> Any:
     if is_partitioned(x, y):
         from hsic.similarity.partitioned import partitioned_measure
 
@@ -46,9 +91,15 @@ def _measure(
     kernels = [as_kernel(each) for each in one_each(kernel, "kernel")]
     exact = all(each is None for each in one_each(approximation, "approximation"))
     tensors = is_tensor(x) or is_tensor(y)
+    # Other containers, and arrays that have lost rows, are plain arrays by now.
+    converted = exact and not tensors and (sample.n_dropped or not isinstance(x, np.ndarray))
+    plain = converted and all(each.pointwise for each in kernels) and not any(each.categories for each in variables)
+    short = _short_way(stored(sample["x"]), stored(sample["y"]), kernels, estimator, normalised) if plain else None
     if tensors and stays_in_torch((x, y), kernels, exact):
         with full_precision(x, y):
             value = _aligned(normalised, on_device((x, y), sample), kernel, estimator)
+    elif short is not None:
+        value = short
     elif exact and all(each.linear for each in kernels):
         value = _aligned(normalised, variables, kernel, estimator)
     else:
@@ -68,7 +119,6 @@ def _aligned(normalised: bool, variables: Sequence[Variable], kernel: KernelChoi
     return (pair.cka() if normalised else pair.hsic())[0, 0]
 
 
-@own_threads()
 def statistic(
     x: Any,
     y: Any,
@@ -87,7 +137,6 @@ def statistic(
     return _measure(False, x, y, kernel, estimator, approximation, nan_policy, rng)
 
 
-@own_threads()
 def cka(
     x: Any,
     y: Any,
