@@ -81,9 +81,9 @@ def test_a_spreadsheets_files_give_the_same_result(run, frame):
 
 def test_output_has_every_pair_and_no_formula(run, frame):
     assert run("--output pairs.csv")[0] == run("--output pairs.parquet")[0] == 0
-    expected = hsic.screen(frame, rng=0).to_frame()
+    expected = pd.DataFrame(hsic.screen(frame, rng=0).flat())
     pd.testing.assert_frame_equal(pd.read_parquet("pairs.parquet"), expected)
-    pd.testing.assert_frame_equal(pd.read_csv("pairs.csv"), expected.replace(FORMULA, "'" + FORMULA))
+    pd.testing.assert_frame_equal(pd.read_csv("pairs.csv"), expected.replace("^=", "'=", regex=True))
 
 
 @pytest.mark.parametrize("flags", ["", "--target site"])
@@ -92,7 +92,7 @@ def test_the_report_is_self_contained_and_names_stay_text(run, tmp_path, flags):
     page = Page((tmp_path / "page.html").read_text(encoding="utf-8"))
     assert not {"script", "b", "link", "img"} & set(page.tags)
     assert not {"src", "href"} & page.attributes
-    assert page.tags.count("svg") == 1 + (3 if flags else 6)
+    assert page.tags.count("svg") == page.tags.count("figure") >= 1
     assert {MARKUP, "<b>up"} <= set(page.text)
 
 
@@ -150,6 +150,6 @@ def test_the_heatmap_shows_the_matrix(frame, target):
     result = hsic.screen(frame, target, rng=0)
     ax = result.plot(Figure().subplots())
     ax.figure.savefig(io.BytesIO())
-    expected = result.matrix() if target is None else result.pairs["cka"][:, None]
+    expected = result.matrix("strength") if target is None else result.pairs["strength"][:, None]
     np.testing.assert_array_equal(ax.images[0].get_array().filled(np.nan), expected)
     assert result.plot(Figure().subplots(), top=2).images[0].get_array().shape[0] == 2

@@ -41,7 +41,7 @@ def test_each_plot_draws_on_the_axes_and_shows_names_as_text(name, x, ax):
 
 def test_a_result_shows_every_resample_and_the_observed_value(ax):
     result = hsic.independence_test(X, Y, kernel=hsic.Gaussian())
-    result.plot(ax)
+    result.plot_null(ax)
     assert ax.patches[0].get_data().values.sum() == 999
     assert ax.lines[0].get_xdata()[0] == result.statistic < ax.get_xlim()[1]
 
@@ -50,7 +50,7 @@ def test_a_result_shows_every_resample_and_the_observed_value(ax):
 def test_the_limit_law_lies_where_the_shuffles_do(estimator, ax):
     x, y = hsic.datasets.independent(400, rng=0)
     options = {"kernel": hsic.Gaussian(), "estimator": estimator, "rng": 0}
-    hsic.independence_test(x, y, null=hsic.Spectral(), **options).plot(ax)
+    hsic.independence_test(x, y, null=hsic.Spectral(), **options).plot_null(ax)
     chances, edges, _ = ax.patches[0].get_data()
     shuffled = hsic.independence_test(x, y, **options).null_distribution
     # The Dvoretzky-Kiefer-Wolfowitz bound for 999 draws, at a chance of 1e-4.

@@ -14,7 +14,6 @@ from hsic.cli.reading import ReadFlags
 from hsic.cli.streaming import opened
 from hsic.cli.terminal import show
 from hsic.cli.writing import TABLE_FORMATS, check_destination, replacing, write_table
-from hsic.engine.report import page
 from hsic.inference.screening.corrections import Correction
 from hsic.inputs.files.table import find_readable, name_key
 from hsic.runtime.limits import require_count
@@ -99,11 +98,11 @@ def screen(
             rng=seed,
         )
     if output is not None:
-        write_table(result.pairs, output)
+        write_table(result.flat(), output)
         print(f"Wrote {output}.", file=sys.stderr)
     if report is not None:
         title = "Dependent columns" + ("" if file == "-" else f" in {Path(file).name}")
-        html = page(result, title, table if isinstance(table, hsic.Table) else None)
+        html = result.to_html(title)
         with replacing(report) as draft:
             draft.write_text(html, encoding="utf-8", errors="replace")
         print(f"Wrote {report}.", file=sys.stderr)

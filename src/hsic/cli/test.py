@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -12,6 +13,7 @@ from hsic.cli.options import ApproximationFlags, Columns, KernelFlags, NullFlags
 from hsic.cli.reading import ReadFlags, load
 from hsic.cli.streaming import opened
 from hsic.cli.terminal import show
+from hsic.cli.writing import check_picture, write_picture
 from hsic.inference.screening.columns import is_identifier, present
 from hsic.inputs.files.table import name_key
 
@@ -27,6 +29,7 @@ def test(
     alpha: float = 0.05,
     seed: int = 0,
     json: Switch = False,
+    plot: Path | None = None,
     scheduler: str | None = None,
     measuring: KernelFlags = KernelFlags(),
     computing: ApproximationFlags = ApproximationFlags(),
@@ -53,9 +56,13 @@ def test(
         The seed of the shuffles.
     json
         Print the whole result as JSON.
+    plot
+        Draw the data, and where they depart from independence, to this .png, .svg or .pdf file.
     scheduler
         The address of a Dask scheduler whose workers are to read the file or folder.
     """
+    if plot is not None:
+        check_picture(plot)
     if given and joint:
         raise ValueError("--given and --joint ask different questions. Leave one of them out.")
     if (given or joint) and scheduler:
@@ -81,6 +88,8 @@ def test(
             nan_policy="omit",
             rng=seed,
         )
+    if plot is not None:
+        write_picture(result.plot(), plot)
     show(result, as_json=json)
 
 

@@ -89,6 +89,15 @@ def whole_share(growth: float) -> float:
     return float(np.clip(growth - 1, 0.1, 0.5))
 
 
+COPIED_CELLS = 2**25
+"""Up to here, a screen keeps a copy of its table, from which the strengths are found when they are asked for."""
+
+
+def kept_rows(width: int) -> int:
+    """How many rows of so many columns a result keeps for its strength. Several columns get up to 1,500 features."""
+    return 2 * BINNED_ROWS if width <= 2 else int(np.clip(2**22 // width, 1000, 30_000))
+
+
 @dataclass(frozen=True)
 class Job:
     """What the Gram matrices are for."""

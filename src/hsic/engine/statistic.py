@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from hsic.engine.schemes import Pairings, Resamples, Scheme
+from hsic.inputs.levels import Levels
 from hsic.inputs.variables import Variable
 from hsic.kernels.base import Kernel
 from hsic.runtime.arrays import Array
@@ -132,6 +133,10 @@ class Statistic(ABC):
     @abstractmethod
     def representations(self) -> tuple[Representation, ...]:
         """One for each variable."""
+
+    def counted(self) -> tuple[Levels, Levels, Array] | None:
+        """The levels of two variables and their table of counts, if that is what is tested."""
+        return None
 
     def doubt(self, pvalue: float) -> Doubt | None:
         """Why the null's `pvalue` for this statistic cannot be trusted, if it cannot."""

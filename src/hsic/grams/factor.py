@@ -9,6 +9,7 @@ from hsic.engine.statistic import Representation
 from hsic.grams.gram import Gram
 from hsic.grams.moments import Inner
 from hsic.grams.third_moments import factor_moments
+from hsic.inputs.levels import Levels
 from hsic.kernels.base import Kernel, KernelSet
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import stream
@@ -33,6 +34,9 @@ class Factor(Gram):
     `hsic.factor` returns one for a single kernel, where `features @ features.T` is the centred Gram matrix. With
     `counts`, the basis has one row per distinct value, and `codes` (if the rows are at hand) maps rows to those.
     """
+
+    levels: Levels | None = None
+    """The bins or values that the rows of the basis stand for, if it was made from those."""
 
     def __init__(self, kernel_set: KernelSet, basis: Array, weights: Array, representation: Representation) -> None:
         """Takes over `basis`, and centres it in place."""

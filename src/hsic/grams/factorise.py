@@ -83,7 +83,9 @@ def levels_factor(kernel: Kernel, levels: Levels) -> Factor:
         assert found is not None
         form = Features(found[0], np.ones((1, found[0].shape[1])))
     representation = Representation("binned", int(np.count_nonzero(levels.counts)), None, exact=False)
-    return Factor(kernel_set, form.values, form.weights, representation)
+    factor = Factor(kernel_set, form.values, form.weights, representation)
+    factor.levels = levels
+    return factor
 
 
 def approximate_factor(

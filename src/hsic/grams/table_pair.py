@@ -9,6 +9,7 @@ from hsic.engine.statistic import Estimator
 from hsic.grams.factor import Factor
 from hsic.grams.factor_pair import FactorPair, Working
 from hsic.grams.random_tables import random_tables
+from hsic.inputs.levels import Levels
 from hsic.runtime.arrays import Array
 
 
@@ -32,6 +33,14 @@ class TablePair(FactorPair):
     @staticmethod
     def seconds_for(x: Factor, y: Factor, count: int) -> float:
         return 5e-4 + (count + 1) * (len(x.basis) * len(y.basis) * 1.1e-7 + x.rank * y.rank * 5e-9)
+
+    def counted(self) -> tuple[Levels, Levels, Array]:
+        """Levels that were not given have no values, and their codes tell which rows hold them."""
+        x, y = (
+            factor.levels or Levels(np.zeros(0), self.table.sum(axis=axis), factor.codes)
+            for factor, axis in ((self.x, 1), (self.y, 0))
+        )
+        return x, y, self.table
 
     def _observed(self) -> tuple[Array, Array]:
         x, y = self.x, self.y

@@ -59,4 +59,4 @@ def partitioned_trial(
     if some.n >= 100:
         remedy = Message("Use ", SHIFT, " on a stretch that fits in memory.")
         notes += row_notes(some["x"], some["y"], for_series=remedy, takes_clusters=False)
-    return Trial(sample, null, statistic, calibration, tuple(notes))
+    return Trial(sample, null, statistic, calibration, tuple(notes), some_rows=plan.some_rows)

@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hsic.engine.report import Report, draw, plain
+from hsic.engine.report import Report, describe, draw, plain
 from hsic.engine.search import Calibration
 from hsic.engine.statistic import Doubt, Representation, Statistic
+from hsic.inference.effects.keeping import relation_of
+from hsic.inference.effects.picture import Picture
+from hsic.inference.effects.relation import POINTS, Relation, Shape
 from hsic.inference.run import Trial
 from hsic.kernels.base import Kernel
 from hsic.runtime.arrays import Array
@@ -49,7 +52,7 @@ class Result(Report):
     """Why `pvalue` is above `shuffle_pvalue`, where it is."""
     alpha: float
     cka: float
-    """The effect size: HSIC scaled to 1 for identical variables. A search gives it at the pair of scales that is best
+    """HSIC scaled to 1 for identical variables. A search gives it at the pair of scales that is best
     under plain shuffling, so it is the same under every null."""
     n: int
     n_dropped: int = 0
@@ -82,11 +85,32 @@ class Result(Report):
     shift_pvalue: float | None = None
     """The p-value under `Shift`, given when both variables are serially dependent."""
     notes: tuple[str, ...] = ()
+    relation: Relation = field(repr=False)
+    """What is kept of the data, from which the strength, the shape and the picture come when they are asked for."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         more = out_of_reach(self.pvalue, self.n_resamples, self.alpha)
         object.__setattr__(self, "notes", tuple(dict.fromkeys([*self.notes, *more])))
+
+    @property
+    def strength(self) -> float:
+        """From 0 for unrelated variables to 1 where one fixes the other: the best correlation of functions of them."""
+        return self.relation.strength[0]
+
+    @property
+    def strength_interval(self) -> tuple[float, float]:
+        """A 95% interval for `strength`."""
+        return self.relation.strength[1:]
+
+    @property
+    def shape(self) -> str:
+        """One sentence on what the dependence looks like."""
+        return describe(self.relation.shape if self.reject or self.undecided else Shape())
+
+    def picture(self, points: int = POINTS) -> Picture:
+        """What `plot` draws, as plain data. Regions are marked only where the test rejects."""
+        return self.relation.picture(self.alpha if self.reject else None, points)
 
     @property
     def ranks(self) -> tuple[int | None, ...]:
@@ -99,12 +123,17 @@ class Result(Report):
 
     def to_dict(self) -> dict[str, Any]:
         """Every field as plain values, ready for JSON."""
-        names = [f.name for f in fields(self) if f.name != "question"] + ["ranks", "n_resamples"]
+        names = [f.name for f in fields(self) if f.name not in ("question", "relation")]
+        names += ["strength", "strength_interval", "shape", "ranks", "n_resamples"]
         return {name: plain(getattr(self, name)) for name in names}
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the null distribution with the observed value."""
+        """Draw the data, with the regions that hold significantly more or fewer rows than independence would."""
         return draw(self, ax)
+
+    def plot_null(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the null distribution with the observed value."""
+        return draw(self, ax, null=True)
 
 
 def out_of_reach(pvalue: float, resamples: int, alpha: float) -> list[str]:
@@ -156,6 +185,7 @@ def result_of(trial: Trial, alpha: float, *, names: Sequence[str] | None = None,
         tail_log_pvalue=trial.null.tail_estimate(statistic) if calibration.plain.at_floor else None,
         shift_pvalue=trial.shift_pvalue,
         notes=(*trial.sample.notes, *statistic.notes(names), *(best.remarks if reject else ()), *trial.notes),
+        relation=more.pop("relation", None) or relation_of(trial),
         **more,
     )
 

@@ -1,6 +1,6 @@
 """The steps that every test shares. A named test only says how its statistic is built."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -28,6 +28,8 @@ class Trial:
     calibration: Calibration
     notes: tuple[str, ...] = ()
     shift_pvalue: float | None = None
+    some_rows: Sequence[Variable] = ()
+    """Where the rows came in parts and were summed, a random sample of the variables."""
 
     @property
     def variables(self) -> list[Variable]:

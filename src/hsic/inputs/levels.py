@@ -17,6 +17,8 @@ class Levels:
     values: Array
     counts: Array
     codes: Array | None = None
+    edges: Array | None = None
+    """Those of the bins, where the values are their midpoints."""
 
 
 def levels_of(column: Array) -> Levels:
@@ -137,7 +139,7 @@ class Bins:
 
     def levels(self, counts: Array, codes: Array | None = None) -> Levels:
         """The midpoints of the bins, with the given counts. Empty bins stay."""
-        return Levels(self.edges[:-1] / 2 + self.edges[1:] / 2, counts, codes)
+        return Levels(self.edges[:-1] / 2 + self.edges[1:] / 2, counts, codes, self.edges)
 
 
 def binned(column: Array, bins: int) -> Levels:

@@ -5,7 +5,7 @@ Importing it registers each result's text, picture and page with `hsic.engine.re
 
 from hsic.presentation.plots import agreement, cka, distances, features, report, result, scan, screen
 from hsic.presentation.words import cka as cka_words
-from hsic.presentation.words import diagnostics
+from hsic.presentation.words import diagnostics, shape
 from hsic.presentation.words import scan as scan_words
 
 __all__ = [
@@ -20,4 +20,5 @@ __all__ = [
     "scan",
     "scan_words",
     "screen",
+    "shape",
 ]

@@ -136,7 +136,7 @@ def test_pairs_are_ranked_and_what_correlation_misses_is_marked():
     assert str(result).startswith("3 of 21 pairs are dependent")
     assert result.matrix()[0, 1] == result.matrix()[1, 0] == pairs["x", "square"]["cka"]
     for library in ("pandas", "polars", "pyarrow"):
-        assert result.to_frame(library).shape == (21, 10)
+        assert result.to_frame(library).shape == (21, 13)
 
 
 def test_containers_units_and_row_order_do_not_matter():

@@ -9,7 +9,7 @@ from hsic.explorer.data import CLASSIC, DRAWN_ROWS, Data, classic_test
 from hsic.explorer.figures import chart, cover
 from hsic.explorer.view import View, pvalue_text
 from hsic.kernels.radial import Gaussian
-from hsic.presentation.plots.result import histogram
+from hsic.presentation.plots.null import histogram
 from hsic.presentation.plots.style import BLUE, GREY, INK, RED
 
 _DECADES = np.log10(DIAGONAL)

@@ -1,5 +1,6 @@
 """The choice between gathering partitioned variables, counting their table, and summing their features."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -15,10 +16,9 @@ from hsic.grams.summaries.margins import margins_of, table_pair
 from hsic.grams.summaries.products import SummedPair, cross_products
 from hsic.grams.summaries.samples import RowSample
 from hsic.grams.summaries.survey import Each, FloatColumns, Survey
-from hsic.inputs.columns import Block
 from hsic.inputs.partitions.source import Batch, first_rows
 from hsic.inputs.partitions.variables import Partitioned, too_many_rows
-from hsic.inputs.variables import NanPolicy, Sample, as_sample, dropped_note, missing_error
+from hsic.inputs.variables import NanPolicy, Sample, Variable, as_sample, dropped_note, missing_error
 from hsic.kernels.base import Kernel
 from hsic.kernels.custom import KernelChoice, as_kernel, one_each
 from hsic.runtime.arrays import Array
@@ -45,6 +45,8 @@ class PartitionPlan:
         self.pilot: Sequence[Batch] = ()
         self.spread_rows: Sample | None = None
         """Once features have been summed: rows from all parts, chosen by their values, if hardly any recur."""
+        self.some_rows: Sequence[Variable] = ()
+        """Likewise, x and y in a larger random sample, from which a result finds its strength."""
 
     @property
     def most_rows(self) -> int:
@@ -79,30 +81,20 @@ class PartitionPlan:
         return self._sample(reading.complete(self.pilot), reading)
 
     def _sample(self, columns: Iterable[Array], reading: FloatColumns) -> Sample:
-        blocks = [
-            Block(column[:, None].astype(int if coding.labels else float), categorical=bool(coding.labels))
-            for column, coding in zip(columns, reading.codings, strict=True)
-        ]
-        return Sample(self.data.variables(blocks))
+        named = zip(reading.codings, reading.positions, columns, strict=True)
+        return Sample(self.data.variables([coding.block(each, self.data.source.names[i]) for coding, i, each in named]))
 
     def described(self, survey: Survey, nan_policy: NanPolicy) -> Sample:
         """Apply `nan_policy`. The sample has the rows if few are left, and otherwise only names and notes."""
         for coding, gaps in zip(_few_labels(survey.reading).codings, survey.gaps, strict=True):
             if gaps.count and nan_policy == "raise":
                 raise missing_error(coding.where, gaps.count, gaps.first, gaps.infinite)
-        dropped, variables = survey.gaps[0].rows - survey.n, self.data.variables()
+        dropped = survey.gaps[0].rows - survey.n
+        variables = self._sample(np.zeros((len(survey.gaps), 0)), survey.reading).variables
         notes = (dropped_note(dropped, any(gaps.infinite for gaps in survey.gaps)),) if dropped else ()
         if survey.n <= self.most_rows:
             rows = np.concatenate(survey.summarise(_rows, "Reading") or [np.zeros((0, len(survey.gaps)))])
-            blocks = [
-                Block(
-                    rows[:, [i]].astype(int if survey.labels(i) else float),
-                    self.data.source.names[position],
-                    survey.labels(i) > 0,
-                )
-                for i, position in enumerate(survey.reading.positions)
-            ]
-            variables = dict(as_sample(self.data.variables(blocks)).variables)
+            variables = dict(as_sample(self._sample(rows.T, survey.reading).variables).variables)
         return Sample(variables, dropped, notes)
 
     def pair(self, estimator: Estimator, nan_policy: NanPolicy, rng: Seed) -> tuple[Sample, GramPair | None]:
@@ -132,9 +124,11 @@ class PartitionPlan:
         margins = margins_of(survey, bins) if bins else {}
         sizes = [max(_SAMPLE_ROWS, getattr(each, "rank", 0) + 1) for each in self.approximations]
         every = list(range(len(survey.gaps)))
-        *samples, joint = survey.summarise(
-            partial(_samples, [*sizes, planner.DENSE_TEST_ROWS], [*places, every]), "Sampling"
+        share = planner.kept_rows(len(every)) / survey.n
+        *samples, joint, some = survey.summarise(
+            partial(_samples, [*sizes, planner.DENSE_TEST_ROWS], [*places, every], share), "Sampling"
         )
+        self.some_rows = list(self._sample(np.concatenate(some).T, survey.reading).variables.values())
         # Where rows recur, the distinct ones are no fair sample: which occur at all depends on x and y together.
         if joint.counts.mean() < 1.01:
             self.spread_rows = self._sample(joint.rows.T, survey.reading)
@@ -187,5 +181,9 @@ def _rows(columns: list[Array]) -> list[Array]:
     return [np.column_stack(columns)]
 
 
-def _samples(sizes: Sequence[int], places: Sequence[Sequence[int]], columns: list[Array]) -> Each:
-    return Each(RowSample.of(size, [columns[i] for i in own]) for size, own in zip(sizes, places, strict=True))
+def _samples(sizes: Sequence[int], places: Sequence[Sequence[int]], share: float, columns: list[Array]) -> Each:
+    """Distinct rows of the columns at each of `places`, and then a random `share` of all the rows."""
+    n = len(columns[0])
+    rows = np.random.default_rng(n).choice(n, min(math.ceil(share * n), n), replace=False)
+    distinct = [RowSample.of(size, [columns[i] for i in own]) for size, own in zip(sizes, places, strict=True)]
+    return Each((*distinct, _rows([column[rows] for column in columns])))

@@ -41,6 +41,24 @@ class BinnedColumn:
     name: str
     levels: Levels
     categorical: bool = False
+    source: Block | None = None
+    """For its unit and the origin of its dates; its labels are by level."""
+
+    @property
+    def block(self) -> Block:
+        """What the levels stand for, with no rows."""
+        return replace(self.source or Block(np.zeros((0, 1))), name=self.name, categorical=self.categorical)
+
+    def meaning(self, block: Block, used: Array | None = None) -> "BinnedColumn":
+        """With the `source` of a column whose labels, by their codes, occur `used` times."""
+        labels = None
+        if block.labels and used is not None:
+            codes = np.flatnonzero(used)
+            levels, order = label_levels(used[codes]), (-used[codes]).argsort(kind="stable")
+            first, sizes = np.unique(levels[order], return_index=True, return_counts=True)[1:]
+            named = zip(codes[order[first]].tolist(), sizes.tolist(), strict=True)
+            labels = tuple(block.labels[code] + f" (with {size - 1} more)" * (size > 1) for code, size in named)
+        return replace(self, source=replace(block, values=np.zeros((0, 1)), labels=labels))
 
     def __len__(self) -> int:
         return len(self.levels.counts)

@@ -8,9 +8,10 @@ from hsic.inference.screening import spearman
 from hsic.inference.screening.columns import BinnedColumn
 from hsic.inference.screening.corrections import Correction
 from hsic.inference.screening.counting import counter_of_tables
+from hsic.inference.screening.effects import CountedAlready
 from hsic.inference.screening.overlaps import coarse_note, is_narrow
 from hsic.inference.screening.ranking import ScreenPlan
-from hsic.inference.screening.result import Preview, ScreenResult
+from hsic.inference.screening.result import ScreenResult
 from hsic.inference.screening.scores import score_pairs
 from hsic.runtime.arrays import Array
 from hsic.runtime.remedies import HOLM, Message
@@ -43,14 +44,10 @@ def screen_counts(
     def either_way(i: int, j: int) -> Array:
         return table(i, j) if i < j else table(j, i).T
 
-    def preview(i: int, j: int) -> Preview:
-        counts = either_way(i, j)
-        x, y = np.nonzero(counts)
-        return Preview(columns[i].levels.values[x], columns[j].levels.values[y], counts[x, y])
-
     pairs = score_pairs(columns, plan.target, counter_of_tables(columns, either_way), None)
     positions = pairs[["x", "y"]].tolist()
     correlations = np.array([spearman.of_table(either_way(i, j)) for i, j in positions])
     if coarse := sum(is_narrow(columns[i], columns[j], either_way(i, j)) for i, j in positions):
         notes = [*notes, coarse_note(coarse)]
-    return plan.result(pairs, correlations, preview, notes=notes)
+    tables = {(min(pair), max(pair)): table(min(pair), max(pair)) for pair in positions}
+    return plan.result(pairs, correlations, CountedAlready(columns, tables), notes=notes)

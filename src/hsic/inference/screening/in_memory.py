@@ -12,18 +12,21 @@ import numpy as np
 
 from hsic.engine import planner
 from hsic.inference.checks import repeated_rows, repeats_note, serial_note, serially_dependent
+from hsic.inference.effects.keeping import strata_name
 from hsic.inference.screening import spearman
-from hsic.inference.screening.columns import MISSING, BinnedColumn, encode, named_blocks, present
+from hsic.inference.screening.columns import BinnedColumn, encode, named_blocks, present
 from hsic.inference.screening.corrections import CORRECTIONS, Correction
 from hsic.inference.screening.counting import counter_of_codes, pair_tables
+from hsic.inference.screening.effects import Columns, HeldFixed, Relations
 from hsic.inference.screening.from_counts import screen_counts
 from hsic.inference.screening.overlaps import coarse_note, narrow_pairs
 from hsic.inference.screening.ranking import ANALYTIC, ScreenPlan
 from hsic.inference.screening.resampling import Resampler
-from hsic.inference.screening.result import Preview, ScreenResult
+from hsic.inference.screening.result import ScreenResult
 from hsic.inference.screening.scores import score_pairs
 from hsic.inputs.columns import Block, pandas_indexes
 from hsic.inputs.files.table import counted, find, find_all
+from hsic.inputs.levels import row_codes
 from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import MIN_ROWS, Sample, Variable, as_sample, as_variable
 from hsic.nulls.base import Null, Resampling, as_null
@@ -34,7 +37,6 @@ from hsic.runtime.randomness import Seed, split
 from hsic.runtime.remedies import HOLM, Message
 from hsic.runtime.threads import own_threads, parallel
 
-_POINTS = 600
 _REBINNING_SECONDS = 60.0
 """An estimate, not a measurement, so that results do not depend on the machine."""
 
@@ -86,12 +88,17 @@ def screen(
         wanted = [ij for ij in combinations(range(len(columns)), 2) if plan.target is None or plan.target in ij]
         tables = dict(zip(wanted, pair_tables(columns, codes, wanted), strict=True))
         options: dict[str, Any] = {"target": name, "set_aside": set_aside, "correction": correction, "alpha": alpha}
+        columns = [column.meaning(block, _label_counts(block)) for column, block in zip(columns, tested, strict=True)]
         result = screen_counts(columns, lambda i, j: tables[i, j], design.n, notes=design.notes, **options)
     else:
         result = _screen_rows(plan, Resampler(columns, codes, design, seed, tested, set(narrow[:most])), null)
     if null and not null.free:
         return result
     return replace(result, notes=(*result.notes, *_doubts(result, blocks)))
+
+
+def _label_counts(block: Block) -> Array | None:
+    return np.bincount(block.values[:, 0] + 1)[1:] if block.categorical else None
 
 
 def _checked(null: Null | None, correction: str) -> Null | None:
@@ -176,15 +183,15 @@ def _screen_rows(plan: ScreenPlan, resampler: Resampler, null: Null | None) -> S
                     f"This null gives no p-value below {floor:.2g}, so a lone dependent pair among {len(pairs):,} "
                     'cannot survive the correction. Test fewer pairs, or use the "max-t" correction.'
                 )
-
-    def preview(i: int, j: int) -> Preview:
-        rows = np.flatnonzero((codes[i] != MISSING) & (codes[j] != MISSING))
-        rows = np.random.default_rng(0).permutation(rows)[:_POINTS]
-        x, y = (blocks[side].values[rows, 0].astype(float) for side in (i, j))
-        return Preview(x, y, np.ones(len(rows), int))
-
-    correlations = spearman.of_pairs(blocks, pairs["x"], pairs["y"], plan.target)
-    return plan.result(pairs, correlations, preview, method, notes, adjusted)
+    named = {column.name: block for column, block in zip(plan.columns, blocks, strict=True)}
+    if (strata := resampler.design.variables.get("strata")) is None:
+        relations: Relations = Columns(named)
+        correlations = spearman.of_pairs(blocks, pairs["x"], pairs["y"], plan.target)
+    else:
+        groups = row_codes(strata.values)
+        relations = HeldFixed(named, strata_name(strata), groups)
+        correlations = spearman.within_strata(blocks, pairs["x"], pairs["y"], groups)
+    return plan.result(pairs, correlations, relations, method, notes, adjusted)
 
 
 def _doubts(result: ScreenResult, blocks: dict[str, Block]) -> list[str]:

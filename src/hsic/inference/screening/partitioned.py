@@ -115,7 +115,8 @@ def _from_survey(
         if reason := _CROWDED if crowded[i] else reason_to_set_aside(name, survey.count(i), levels, False):
             set_aside[name] = reason
         else:
-            columns[i] = _column(name, margins[i])
+            block = survey.reading.codings[i].block(np.zeros(0), name)
+            columns[i] = _column(name, margins[i]).meaning(block, margins[i].counts)
     tested, places = list(columns.values()), list(columns)
     plan = ScreenPlan.of(tested, set_aside, target, survey.n, correction, alpha)
     pairs = [pair for pair in combinations(range(len(tested)), 2) if plan.target is None or plan.target in pair]

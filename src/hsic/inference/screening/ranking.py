@@ -1,14 +1,15 @@
 """From scored pairs to a result."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from hsic.inference.screening.columns import MAX_LEVELS, BinnedColumn
 from hsic.inference.screening.corrections import CORRECTIONS, adjust
-from hsic.inference.screening.result import PREVIEWS, Preview, ScreenResult
+from hsic.inference.screening.effects import Pairs, Relations
+from hsic.inference.screening.result import ScreenResult
 from hsic.inputs.files.table import counted, listed
 from hsic.inputs.variables import MIN_ROWS
 from hsic.runtime.arrays import Array
@@ -59,7 +60,7 @@ class ScreenPlan:
         self,
         pairs: Array,
         spearman: Array,
-        preview: Callable[[int, int], Preview],
+        relations: Relations,
         null: str = ANALYTIC,
         notes: Sequence[str] = (),
         adjusted: Array | None = None,
@@ -92,12 +93,11 @@ class ScreenPlan:
             "pvalue": pvalues,
             "adjusted_pvalue": adjusted,
             "reject": reject,
-            # A monotone relation has a CKA near the square of its correlation.
-            "nonmonotone": reject & (2 * spearman**2 < pairs["cka"]),
             "log_pvalue": pairs["log_pvalue"].copy(),
         }
         return ScreenResult(
-            pairs=fields,
+            # A target is what depends, so sentences and pictures have it as their y.
+            pairs=Pairs(fields, relations, *((x, y) if self.target is None else (y, x))),
             columns=tuple(names),
             categorical=tuple(column.name for column in columns if column.categorical),
             set_aside=dict(self.set_aside),
@@ -107,5 +107,4 @@ class ScreenPlan:
             correction=self.correction,
             alpha=self.alpha,
             notes=tuple(notes),
-            previews=tuple(map(preview, x[:PREVIEWS].tolist(), y[:PREVIEWS].tolist())),
         )

@@ -3,36 +3,28 @@
 import importlib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from hsic.engine.report import Report, draw, page
+from hsic.inference.effects.picture import Picture
+from hsic.inference.screening.effects import Pairs
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_choice, require_count
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PREVIEWS = 12
-
-
-@dataclass(frozen=True, eq=False)
-class Preview:
-    """Points that show one pair. A point stands for `weights` rows, and a category's values are its codes."""
-
-    x: Array
-    y: Array
-    weights: Array
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ScreenResult(Report):
     """Every tested pair, from the strongest evidence of dependence to the weakest."""
 
-    pairs: Mapping[str, Array]
-    """One array for each field: x, y, n, cka, spearman, pvalue, adjusted_pvalue, reject, nonmonotone, log_pvalue."""
+    pairs: Pairs
+    """One array for each field: x, y, n, strength, strength_interval, cka, spearman, pvalue, adjusted_pvalue,
+    reject, log_pvalue, shape and nonmonotone. Strengths and shapes are found when they are first read."""
     columns: tuple[str, ...]
     """The columns that were tested, the target among them."""
     categorical: tuple[str, ...]
@@ -44,11 +36,9 @@ class ScreenResult(Report):
     correction: str
     alpha: float
     notes: tuple[str, ...] = ()
-    previews: tuple[Preview, ...] = field(default=())
-    """Up to 600 points of each of the first pairs."""
 
     def __post_init__(self) -> None:
-        for array in self.pairs.values():
+        for array in self.pairs.fields.values():
             array.flags.writeable = False
 
     def __len__(self) -> int:
@@ -63,7 +53,7 @@ class ScreenResult(Report):
         """Plain values, ready for JSON. "pairs" lists all pairs, or the first `top`."""
         if top is not None:
             require_count("top", top, 0)
-        fields = {name: values[:top].tolist() for name, values in self.pairs.items()}
+        fields = {name: self.pairs.at(name, slice(top)).tolist() for name in self.pairs}
         fields["spearman"] = [None if math.isnan(value) else value for value in fields["spearman"]]
         return {
             "n": self.n,
@@ -83,12 +73,23 @@ class ScreenResult(Report):
         """A data frame with a row for each pair."""
         require_choice("library", library, ("pandas", "polars", "pyarrow"))
         module = importlib.import_module(library)
-        data = {name: each.tolist() if each.dtype == object else each.copy() for name, each in self.pairs.items()}
+        data = {k: v.tolist() if v.dtype == object or v.ndim > 1 else v.copy() for k, v in self.pairs.items()}
         return module.table(data) if library == "pyarrow" else module.DataFrame(data)
+
+    def flat(self) -> dict[str, Array]:
+        """`pairs` for a file, with the interval as strength_low and strength_high."""
+        found: dict[str, Array] = {}
+        for name, values in self.pairs.items():
+            found |= (
+                {name: values} if values.ndim == 1 else {"strength_low": values[:, 0], "strength_high": values[:, 1]}
+            )
+        return found
 
     def matrix(self, value: str = "cka") -> Array:
         """One field as `columns` by `columns`, or as one row for a target. Pairs that were not tested are NaN."""
-        require_choice("value", value, [name for name in self.pairs if name not in ("x", "y")])
+        require_choice(
+            "value", value, [name for name in self.pairs if name not in ("x", "y", "strength_interval", "shape")]
+        )
         places = {name: i for i, name in enumerate(self.columns)}
         x, y = (np.fromiter(map(places.__getitem__, self.pairs[side]), np.intp, len(self)) for side in "xy")
         matrix = np.full((len(places) if self.target is None else 1, len(places)), np.nan)
@@ -97,6 +98,10 @@ class ScreenResult(Report):
         else:
             matrix[0, y] = self.pairs[value]
         return matrix
+
+    def picture(self, place: int, points: int = 600) -> Picture:
+        """The pair at this place in the ranking, as plain data. Regions are marked only if it is dependent."""
+        return self.pairs.relation(place).picture(self.alpha if self.pairs["reject"][place] else None, points)
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 40) -> "Axes":
         """Draw a heatmap of the `top` columns with the strongest evidence."""

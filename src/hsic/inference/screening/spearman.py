@@ -6,7 +6,7 @@ import numpy as np
 
 from hsic.inference.screening.columns import present
 from hsic.inputs.columns import Block
-from hsic.inputs.levels import levels_of
+from hsic.inputs.levels import levels_of, row_codes
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import parallel
 
@@ -70,6 +70,20 @@ def of_pairs(blocks: Sequence[Block], x: Array, y: Array, target: int | None) ->
 
     parallel(fill, tiles, seconds=len(x) * n * 1e-9, step="Correlations")
     return matrix[x, y] if target is None else matrix[0, y]
+
+
+def within_strata(blocks: Sequence[Block], x: Array, y: Array, strata: Array) -> Array:
+    """The same, pooled over strata, of each column's ranks within them."""
+    ranks, known = np.zeros((2, len(blocks), len(strata)))
+    for block, own, mask in zip(blocks, ranks, known, strict=True):
+        mask[rows := present(block)] = 1
+        groups = strata[rows]
+        codes = row_codes(np.column_stack([groups, block.values[rows, 0]]))
+        sizes, counts = np.bincount(groups), np.bincount(codes)
+        own[rows] = ((counts.cumsum() - counts / 2)[codes] - (sizes.cumsum() - sizes / 2)[groups]) / sizes[groups]
+    left, places = np.unique(x, return_inverse=True)
+    squares = (ranks[left] ** 2 @ known.T) * (known[left] @ (ranks**2).T)
+    return _ratio(ranks[left] @ ranks.T, squares)[places, y]
 
 
 def _correlations(left: list[_Ranked], right: list[_Ranked]) -> Array:

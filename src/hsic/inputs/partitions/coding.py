@@ -87,16 +87,8 @@ def block_of(pieces: Sequence[Any], name: str | None, where: str, unit: str | No
     """The `standard` pieces of a column as one block."""
     coding = total(Coding.of(piece, where, most_labels=None) for piece in pieces) or Coding(where)
     values = [coding.floats(piece) for piece in pieces] or [np.zeros(0)]
-    column = (values[0] if len(values) == 1 else np.concatenate(values))[:, None]
-    if coding.kind == "labels":
-        codes = np.nan_to_num(column, nan=-1).astype(np.intp)
-        return Block(codes, name, categorical=True, labels=tuple(coding.codes))
-    if coding.kind == "dates":
-        tick = next(tick for tick, count in _PER_SECOND.items() if coding.origin % (10**9 // count) == 0)
-        origin = np.datetime64(coding.origin // (10**9 // _PER_SECOND[tick]), tick)  # type: ignore[call-overload]
-        return Block(column, name, from_least=True, origin=origin)
     unit = "s" if any(pa.types.is_duration(piece.type) for piece in pieces) else unit
-    return Block(column, name, from_least=bool(coding.origin), unit=unit)
+    return coding.block(values[0] if len(values) == 1 else np.concatenate(values), name, unit)
 
 
 def gathered(batches: Sequence[Batch], position: int, name: str | None, where: str) -> Block:
@@ -163,6 +155,18 @@ class Coding:
     def codes(self) -> dict[str, int]:
         # Codes in order of appearance would carry the row order, and with it the pairing, into the kernel.
         return {label: code for code, label in enumerate(sorted(self.labels))}
+
+    def block(self, floats: Array, name: str | None, unit: str | None = None) -> Block:
+        """Values from `floats`, with what they stand for."""
+        column = floats[:, None]
+        if self.kind == "labels":
+            codes = np.nan_to_num(column, nan=-1).astype(np.intp)
+            return Block(codes, name, categorical=True, labels=tuple(self.codes))
+        if self.kind == "dates":
+            tick = next(tick for tick, count in _PER_SECOND.items() if self.origin % (10**9 // count) == 0)
+            origin = np.datetime64(self.origin // (10**9 // _PER_SECOND[tick]), tick)  # type: ignore[call-overload]
+            return Block(column, name, from_least=True, origin=origin)
+        return Block(column, name, from_least=bool(self.origin), unit=unit)
 
     def floats(self, column: Any) -> Array:
         """NaN where missing. Labels become their positions in sorted order, and dates seconds from the earliest."""

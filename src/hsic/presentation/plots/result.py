@@ -1,75 +1,75 @@
-"""A test's null distribution, with the observed value."""
+"""A test's data, with the regions that hold more or fewer rows than independence would."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hsic.engine.report import draw
+from hsic.inference.effects.picture import Axis, Picture
 from hsic.inference.result import Result
-from hsic.presentation.plots.style import GREY, INK, RED, axes, label
-from hsic.presentation.words.common import format_pvalue
+from hsic.presentation.plots import layout
+from hsic.presentation.plots.null import plot_null
+from hsic.presentation.plots.style import INK, axes, label, literal
+from hsic.presentation.words.common import display_width, shortened, strength_words
 from hsic.presentation.words.result import verdict
 from hsic.runtime.arrays import Array
-from hsic.tails.chi2 import weighted_chi2_sf
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_BELOW_LEGEND = 0.87
-
-
-def histogram(resampled: Array, span: float) -> tuple[Array, Array]:
-    """Counts and edges for an axis of length `span`. A null that has collapsed is one thin bar."""
-    first, last = float(resampled.min()), float(resampled.max())
-    width = max((last - first) / 30, (span or abs(last) or 1.0) / 180)
-    edges = first - width / 2 + width * np.arange(int((last - first) / width + 0.5) + 2)
-    return np.histogram(resampled, edges)[0], edges
+_KEY = {layout.MORE: f"orange: {layout.MORE}", layout.FEWER: "dashed blue: fewer"}
 
 
 @draw.register(Result)
-def plot_result(result: Result, ax: "Axes | None" = None) -> "Axes":
-    """The resamples as a histogram, or the limit law of `Spectral`. Failing both, the p-value against the level."""
-    ax = axes(ax)
-    resampled, observed = result.null_distribution, result.statistic
-    measure = "Best score over the scales, in null standard deviations" if result.searched else "HSIC"
-    if resampled is not None and np.isfinite(resampled).all() and np.isfinite(observed):
-        counts, edges = histogram(resampled, float(np.ptp(np.append(resampled, observed))))
-        _draw_null(ax, counts, edges, observed, f"{len(resampled):,} resamples")
-        label(ax, x=measure, y="Resamples")
-    elif not result.searched and (law := _limit_law(result)) is not None:
-        _draw_null(ax, *law, observed, "limit law under independence")
-        label(ax, x=measure, y="Probability")
-    else:
-        _draw_pvalue(result, ax)
-    pvalue = f"p {'≤' if result.at_floor else '='} {format_pvalue(result.log_pvalue)}"
-    label(ax, title=f"{verdict(result)}\n{pvalue} ({result.null})")
-    ax.legend(frameon=False, loc="upper center", ncols=2)
+def plot_result(result: Result, ax: "Axes | None" = None, *, null: bool = False) -> "Axes":
+    if null:
+        return plot_null(result, ax)
+    claim = result.shape if result.reject else verdict(result).partition(". ")[0].removesuffix(".") + "."
+    strength = strength_words(result.strength, result.strength_interval)
+    return plot_picture(result.picture(), ax, f"{claim}\nStrength {strength}")
+
+
+@draw.register(Picture)
+def plot_picture(picture: Picture, ax: "Axes | None" = None, title: str | None = None) -> "Axes":
+    ax = axes(ax, (6.8, 5.0))
+    x, y = layout.points(picture)
+    size, opacity = (18, 0.7) if len(x) <= 400 else (7, 0.45)
+    ax.scatter(_data(picture.x, x), _data(picture.y, y), size, color=INK, alpha=opacity, linewidths=0, zorder=2)
+    mark_regions(ax, picture)
+    label(ax, title=title)
     return ax
 
 
-def _limit_law(result: Result) -> tuple[Array, Array] | None:
-    """The chance of each of some bins of HSIC, and their edges."""
-    weights, biased = result.weights, result.estimator == "biased"
-    # A dense matrix lists only its leading weights, which give the law's shape but not the biased mean.
-    if weights is None or not weights.any() or not np.isfinite(weights).all() or (biased and None in result.ranks):
-        return None
-    unit = float(np.abs(weights).max())
-    weights = weights / unit
-    mean, deviation = weights.sum(), np.sqrt(2 * weights @ weights)
-    edges = np.linspace(max(mean - 4 * deviation, 0), mean + 6 * deviation, 61)
-    return -np.diff(weighted_chi2_sf(edges, weights)), (edges - mean * (not biased)) * (unit / result.n)
+def mark_regions(ax: "Axes", picture: Picture) -> None:
+    """Draw the regions, the axes and the key."""
+    from matplotlib.patches import Rectangle
+
+    for box in (boxes := layout.boxes(picture)):
+        (left, right), (bottom, top) = _data(picture.x, np.array(box.x)), _data(picture.y, np.array(box.y))
+        style = "solid" if box.meaning == layout.MORE else "dashed"
+        look: Any = {"facecolor": (box.colour, box.opacity), "edgecolor": box.colour, "linestyle": style}
+        ax.add_patch(Rectangle((left, bottom), right - left, top - bottom, **look))
+    for name, axis in (("x", picture.x), ("y", picture.y)):
+        places, texts = zip(*layout.ticks(axis) or [(0.5, "")], strict=True)
+        ax.set(**{f"{name}scale": "log"} if axis.scale == "log" else {})
+        slanted = name == "x" and len(texts) * (max(map(display_width, texts)) + 2) > 80
+        turn: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        line = ax.xaxis if name == "x" else ax.yaxis
+        line.set_ticks(_data(axis, np.array(places)), [literal(shortened(text, 28)) for text in texts], **turn)
+        line.set_ticks([], minor=True)
+        ax.set(**{f"{name}lim": _data(axis, np.array(layout.limits(axis)))})
+    # The key goes under the axis label, where it covers no data and every layout leaves room for it.
+    key = "".join(f"; {words}" for meaning, words in _KEY.items() if any(box.meaning == meaning for box in boxes))
+    x_title, y_title = shortened(layout.title(picture.x), 90), shortened(layout.title(picture.y), 60)
+    label(ax, x=x_title, y=y_title)
+    below: Any = {"xycoords": ax.xaxis.label, "textcoords": "offset points", "ha": "center", "va": "top"}
+    ax.annotate(layout.rows_words(picture) + key, (0.5, 0), (0, -5), fontsize="x-small", wrap=True, **below)
 
 
-def _draw_null(ax: "Axes", heights: Array, edges: Array, observed: float, name: str) -> None:
-    ax.stairs(heights, edges, fill=True, color=GREY, label=name)
-    ax.axvline(observed, ymax=_BELOW_LEGEND, color=RED, linewidth=2, label="the data")
-    ax.margins(x=0.05, y=0.2)
-    ax.ticklabel_format(axis="x", scilimits=(-3, 4))
-
-
-def _draw_pvalue(result: Result, ax: "Axes") -> None:
-    evidence, level = -result.log_pvalue / np.log(10), -np.log10(result.alpha)
-    ax.barh([0], [evidence], height=0.4, color=RED, label="the data")
-    ax.axvline(level, ymax=_BELOW_LEGEND, color=INK, linestyle="--", label=f"p = {result.alpha:g}")
-    ax.set(xlim=(0, 1.1 * max(evidence, 2 * level)), ylim=(-1, 1), yticks=[])
-    label(ax, x="Evidence: -log₁₀ p")
+def _data(axis: Axis, places: Array) -> Array:
+    """Numbers on a linear or log axis are in their own units, so that a user can draw on top. The rest are places."""
+    if axis.kind != "number" or axis.scale == "rank" or not np.abs(axis.knots).max() < 1e150:
+        return places
+    low, high = np.log(axis.knots) if axis.scale == "log" else axis.knots
+    values = low + places * (high - low)
+    return np.asarray(np.exp(values) if axis.scale == "log" else values)

@@ -43,7 +43,9 @@ class Grid:
         return cls(names, names, places)
 
     def values(self, result: ScreenResult, name: str) -> Array:
-        return np.where(self.places >= 0, result.pairs[name][self.places], np.nan)
+        found = np.full(self.places.shape, np.nan)
+        found[self.places >= 0] = result.pairs.at(name, self.places[self.places >= 0])
+        return found
 
     def scope(self, result: ScreenResult) -> str:
         """A sentence on the columns that are not shown, if there are any."""
@@ -55,8 +57,7 @@ class Grid:
 def plot_screen(result: ScreenResult, ax: "Axes | None" = None, top: int = 40) -> "Axes":
     grid = Grid.of(result, top)
     ax = style.axes(ax, (7.6, 6.6) if result.target is None else (6.4, 1.8 + 0.17 * len(grid.rows)))
-    cka = grid.values(result, "cka")
-    style.heatmap(ax, cka, grid.rows, grid.columns, limits=(0, max(np.nanmax(cka), 0.05)), legend="CKA")
+    style.heatmap(ax, grid.values(result, "strength"), grid.rows, grid.columns, limits=(0, 1), legend="Strength")
     dependent, odd = grid.values(result, "reject") == 1, grid.values(result, "nonmonotone") == 1
     # Beside the value, in the small tables that show it.
     aside = 0.32 * (len(ax.texts) > 0)

@@ -1,15 +1,23 @@
 """Phrases and layouts that all results share."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 
 from hsic.engine.statistic import Doubt
 from hsic.runtime.remedies import Message
 
+SCALE = "an effect size from 0, unrelated, to 1, exact"
+
+
+def strength_words(strength: float, interval: Sequence[float]) -> str:
+    return f"{strength:.2f} (95% interval {interval[0]:.2f} to {interval[1]:.2f})"
+
 
 def format_pvalue(log_pvalue: float) -> str:
-    if log_pvalue > -700:
-        return f"{math.exp(log_pvalue):.3g}"
+    """A far tail comes from an approximation, which is good to a digit at first and then to a power of ten at best."""
+    if log_pvalue > math.log(1e-8):
+        return f"{math.exp(log_pvalue):.{3 if log_pvalue > -7 else 2 if log_pvalue > -11.6 else 1}g}"
     return f"1e{math.ceil(log_pvalue / math.log(10))}"
 
 
@@ -23,13 +31,31 @@ def undecided_words(claim: str, shuffle_pvalue: float, doubt: Doubt) -> str:
     return Message(f"Cannot tell whether {claim}{both}. ", doubt.reason)
 
 
+def display_width(text: str) -> int:
+    """In a terminal's cells: two for a Japanese character, and none for an accent."""
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def shortened(text: str, most: int) -> str:
+    """On one line and at most `most` cells wide. Long names often differ only at the end, so the middle goes."""
+    text = "".join(character if character.isprintable() else " " for character in text)
+    if display_width(text) <= most:
+        return text
+    head, tail = text[: 2 * most // 3], text[-(most // 3) :]
+    while display_width(head + tail) >= most:
+        head, tail = (head[:-1], tail) if len(head) >= 2 * len(tail) else (head, tail[1:])
+    return f"{head}…{tail}"
+
+
 def aligned(rows: Sequence[Sequence[str]], left: Sequence[int] = (), indent: str = "  ") -> list[str]:
     """The lines of a table. The columns at the positions `left` are flush left, and the others flush right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        indent + "  ".join(f"{cell:{'<' if j in left else '>'}{widths[j]}}" for j, cell in enumerate(row)).rstrip()
-        for row in rows
-    ]
+    widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(cell: str, j: int) -> str:
+        padding = " " * (widths[j] - display_width(cell))
+        return cell + padding if j in left else padding + cell
+
+    return [indent + "  ".join(padded(cell, j) for j, cell in enumerate(row)).rstrip() for row in rows]
 
 
 def noted(notes: Sequence[str], label: str = "  note: ") -> list[str]:

@@ -6,7 +6,7 @@ from hsic.engine.report import describe, describe_html
 from hsic.inference.result import Result, out_of_reach
 from hsic.kernels.adaptive import Scale
 from hsic.kernels.base import Kernel
-from hsic.presentation.words.common import calibration_words, format_pvalue, undecided_words
+from hsic.presentation.words.common import SCALE, calibration_words, format_pvalue, strength_words, undecided_words
 from hsic.runtime.remedies import joined
 
 
@@ -29,14 +29,14 @@ def facts(result: Result) -> list[tuple[str, str]]:
         lines.append(("far tail", f"about {format_pvalue(result.tail_log_pvalue)} (spectral, approximate)"))
     if result.shift_pvalue is not None:
         lines.append(("as time series", f"{result.shift_pvalue:.3g} (circular shift)"))
-    lines.append(("effect size", f"{result.cka:z.3f} (CKA: 0 is unrelated, 1 is the same pattern)"))
+    lines.append(("strength", f"{strength_words(result.strength, result.strength_interval)}; {SCALE}"))
+    if result.reject or result.undecided:
+        lines.append(("shape", result.shape))
     lines.append(("rows used", f"{result.n:,}" + (f" ({result.n_dropped:,} dropped)" if result.n_dropped else "")))
     kernels = (result.kernel_x, result.kernel_y, *result.other_kernels)
     if not result.searched:
         lines.append(("HSIC", f"{result.statistic:.6g} ({result.estimator})"))
         lines.append(("kernels", "; ".join(map(_kernel, result.names, kernels))))
-    elif result.reject:
-        lines.append(("seen best in", "; ".join(map(_kernel, result.names, kernels))))
     return lines + [("note", note) for note in result.notes]
 
 

@@ -2,16 +2,19 @@
 
 import html
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from hsic.engine.report import describe, describe_html
 from hsic.inference.screening.corrections import CORRECTIONS
 from hsic.inference.screening.result import ScreenResult
 from hsic.inputs.files.table import counted, listed
-from hsic.presentation.words.common import aligned, format_pvalue
+from hsic.presentation.words.common import aligned, format_pvalue, shortened
 from hsic.runtime.remedies import joined
 
-HEADER = ("x", "y", "rows", "CKA", "Spearman", "p-value", "adjusted", "")
-_TEXT = (0, 1, 7)
+HEADER = ("x", "y", "rows", "strength", "Spearman", "p-value", "adjusted", "")
+_TEXT = (0, 1, 7, 8)
+_SHAPES = 5
 
 
 def verdict(result: ScreenResult) -> str:
@@ -22,23 +25,27 @@ def verdict(result: ScreenResult) -> str:
     return f"{found:,} of {counted(count, 'pair')} {'is' if 1 in (found, count) else 'are'} dependent {rate}."
 
 
-def cells(result: ScreenResult, top: int) -> list[tuple[str, ...]]:
-    return [
-        (
-            pair["x"],
-            pair["y"],
-            f"{pair['n']:,}",
-            f"{pair['cka']:z.3f}",
-            "" if pair["spearman"] is None else f"{pair['spearman']:z.2f}",
-            format_pvalue(pair["log_pvalue"]),
-            "<1e-300" if pair["adjusted_pvalue"] < 1e-300 else format_pvalue(math.log(pair["adjusted_pvalue"])),
-            "dependent" * pair["reject"] + ", not monotone" * pair["nonmonotone"],
-        )
-        for pair in result.to_dict(top)["pairs"]
-    ]
+def held_fixed(result: ScreenResult) -> list[str]:
+    held = result.pairs.relations.held
+    return [f"Held fixed: {held}. Strengths, shapes and pictures are of what is left."] if held else []
 
 
-def remarks(result: ScreenResult, top: int) -> list[str]:
+def cells(pair: Mapping[str, Any]) -> tuple[str, ...]:
+    """One of the pairs of `to_dict`, under HEADER."""
+    low, high = pair["strength_interval"]
+    return (
+        pair["x"],
+        pair["y"],
+        f"{pair['n']:,}",
+        f"{pair['strength']:.2f} ({low:.2f} to {high:.2f})",
+        "" if pair["spearman"] is None else f"{pair['spearman']:z.2f}",
+        format_pvalue(pair["log_pvalue"]),
+        "<1e-300" if pair["adjusted_pvalue"] < 1e-300 else format_pvalue(math.log(pair["adjusted_pvalue"])),
+        "dependent" * pair["reject"] + ", not monotone" * pair["nonmonotone"],
+    )
+
+
+def method(result: ScreenResult, top: int) -> list[str]:
     lines = [f"Showing the first {top:,} of {len(result):,} pairs."] * (len(result) > top)
     lines.append(f"P-values: {result.null}.")
     for reason in dict.fromkeys(result.set_aside.values()):
@@ -46,18 +53,19 @@ def remarks(result: ScreenResult, top: int) -> list[str]:
         # The reader's reasons are whole sentences.
         sentence = reason.endswith(".")
         lines.append(f"Set aside {listed(names)}: " + reason if sentence else f"Set aside ({reason}): {listed(names)}.")
-    return lines + list(result.notes)
+    return lines
+
+
+def remarks(result: ScreenResult, top: int) -> list[str]:
+    return [*held_fixed(result), *method(result, top), *result.notes]
 
 
 @describe.register
 def describe_screen(result: ScreenResult, top: int = 20) -> str:
-    rows = [HEADER, *([_short(cell) for cell in row] for row in cells(result, top))]
-    return joined("\n", [verdict(result), *aligned(rows, _TEXT), *remarks(result, top)])
-
-
-def _short(text: str) -> str:
-    text = "".join(character if character.isprintable() else " " for character in text)
-    return text if len(text) <= 40 else f"{text[:26]}…{text[-13:]}"
+    pairs = result.to_dict(top)["pairs"]
+    table = aligned([HEADER, *([shortened(cell, 40) for cell in cells(pair)] for pair in pairs)], _TEXT)
+    shapes = [f"  {shortened(pair['shape'], 300)}" for pair in pairs if pair["reject"]][:_SHAPES]
+    return joined("\n", [verdict(result), *table, *(["Shapes:", *shapes] if shapes else []), *remarks(result, top)])
 
 
 def table_html(result: ScreenResult, top: int) -> str:
@@ -66,7 +74,8 @@ def table_html(result: ScreenResult, top: int) -> str:
         parts = (f'<{tag} style="text-align:{s}">{html.escape(c)}</{tag}>' for s, c in zip(sides, row, strict=True))
         return f"<tr>{''.join(parts)}</tr>"
 
-    return f"<table>{line('th', HEADER)}{''.join(line('td', row) for row in cells(result, top))}</table>"
+    rows = "".join(line("td", (*cells(pair), pair["shape"] * pair["reject"])) for pair in result.to_dict(top)["pairs"])
+    return f"<table>{line('th', (*HEADER, 'shape'))}{rows}</table>"
 
 
 @describe_html.register

@@ -1,0 +1,1 @@
+"""How strong a dependence is, what shape it has, and where it lies. Start with `relation.py`."""

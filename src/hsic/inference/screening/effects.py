@@ -1,0 +1,166 @@
+"""The strength and shape of a screen's pairs. They cost more than the test, so each is found when it is asked for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hsic.engine import planner
+from hsic.engine.report import describe
+from hsic.inference.effects.correlation import strengths
+from hsic.inference.effects.keeping import some
+from hsic.inference.effects.levelled import Crossed, Levelled
+from hsic.inference.effects.relation import POINTS, Counted, Relation, Rows, Shape
+from hsic.inference.screening.columns import BinnedColumn, present
+from hsic.inputs.columns import Block
+from hsic.runtime.arrays import Array, spans
+from hsic.runtime.threads import own_threads, parallel
+
+_BATCH = 256
+
+
+class Relations(ABC):
+    """The relation of any two columns, by their positions. It must not change with the user's data."""
+
+    held: str | None = None
+    """What is held fixed, in words."""
+
+    @abstractmethod
+    def relation(self, x: int, y: int) -> Relation: ...
+
+    def strengths(self, x: Sequence[int], y: Sequence[int]) -> Array:
+        """For each pair, the strength and the two ends of its interval."""
+        return np.array([self.relation(i, j).strength for i, j in zip(x, y, strict=True)])
+
+
+class Tables(Relations):
+    """Relations that are tables of counts, whose strengths can be found together."""
+
+    @abstractmethod
+    def table(self, x: int, y: int) -> Crossed: ...
+
+    def relation(self, x: int, y: int) -> Relation:
+        return Counted(self.table(x, y))
+
+    def strengths(self, x: Sequence[int], y: Sequence[int]) -> Array:
+        return strengths(list(map(self.table, x, y))).T
+
+
+class CountedAlready(Tables):
+    """`tables` has the counts for positions i < j."""
+
+    def __init__(self, columns: Sequence[BinnedColumn], tables: Mapping[tuple[int, int], Array]) -> None:
+        self.columns = [Levelled.of_levels(column.block, column.levels) for column in columns]
+        self.tables = tables
+
+    def table(self, x: int, y: int) -> Crossed:
+        return Crossed(self.columns[x], self.columns[y], self.tables[x, y] if x < y else self.tables[y, x].T)
+
+
+class Columns(Tables):
+    """From a copy of the columns. Of a table too large to copy, each row's level and a few whole rows are kept."""
+
+    def __init__(self, blocks: Mapping[str, Block]) -> None:
+        named = [replace(block, name=name) for name, block in blocks.items()]
+        n = len(named[0].values)
+        rows = some(n, POINTS) if n * len(named) > planner.COPIED_CELLS else None
+        self.levelled = {} if rows is None else dict(enumerate(map(Levelled.of, named)))
+        self.blocks = [replace(b, values=b.values.copy() if rows is None else b.values[rows]) for b in named]
+
+    def _column(self, i: int) -> tuple[Levelled, Array]:
+        if i not in self.levelled:
+            self.levelled[i] = Levelled.of(self.blocks[i])
+        return self.levelled[i]
+
+    def table(self, x: int, y: int) -> Crossed:
+        return Crossed.of(self._column(x), self._column(y))
+
+    def relation(self, x: int, y: int) -> Relation:
+        return Counted(self.table(x, y), (self.blocks[x].values[:, 0], self.blocks[y].values[:, 0]))
+
+
+class HeldFixed(Relations):
+    """Each pair on the rows that it shares, as `Rows` takes them: within `strata`, and freed of `given`."""
+
+    def __init__(
+        self, blocks: Mapping[str, Block], held: str, strata: Array | None = None, given: Sequence[Block] = ()
+    ) -> None:
+        rows = some(len(next(iter(blocks.values())).values), planner.kept_rows(2))
+        taken = np.arange(len(next(iter(blocks.values())).values)) if rows is None else rows
+        self.blocks = [replace(block, values=block.values[taken], name=name) for name, block in blocks.items()]
+        self.given = [replace(block, values=block.values[taken]) for block in given]
+        self.held, self.strata = held, None if strata is None else strata[taken]
+
+    def relation(self, x: int, y: int) -> Relation:
+        rows = present(self.blocks[x]) & present(self.blocks[y])
+        first, second, *given = (
+            replace(block, values=block.values[rows]) for block in (self.blocks[x], self.blocks[y], *self.given)
+        )
+        if rows.sum() < 2:
+            return Counted(Crossed.of(Levelled.of(first), Levelled.of(second)))
+        strata = None if self.strata is None else self.strata[rows]
+        return Rows([[first], [second]], strata=strata, given=given, held=self.held)
+
+
+class Pairs(Mapping[str, Array]):
+    """One read-only array for each field of the ranked pairs. `x` and `y` are the positions of each pair's columns."""
+
+    LATE = ("strength", "strength_interval", "shape", "nonmonotone")
+
+    def __init__(self, fields: Mapping[str, Array], relations: Relations, x: Array, y: Array) -> None:
+        self.fields, self.relations, self.x, self.y = dict(fields), relations, x, y
+        self._strengths: Array | None = None
+        self._shapes: dict[int, tuple[str, bool]] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        names = list(self.fields)
+        return iter([*names[:3], *self.LATE[:2], *names[3:], *self.LATE[2:]])
+
+    def __len__(self) -> int:
+        return len(self.fields) + len(self.LATE)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.fields or name in self.LATE
+
+    def __getitem__(self, name: str) -> Array:
+        found = self.at(name, slice(None))
+        found.flags.writeable = False
+        return found
+
+    def relation(self, place: int) -> Relation:
+        return self.relations.relation(int(self.x[place]), int(self.y[place]))
+
+    def at(self, name: str, places: Array | slice) -> Array:
+        """One field of the pairs at these places in the ranking. No work is done for the others."""
+        if name not in self.LATE:
+            return self.fields[name][places]
+        wanted = np.arange(len(self.x))[places]
+        if name.startswith("strength"):
+            return self._strengths_at(wanted)[:, 0 if name == "strength" else slice(1, 3)]
+        found = np.full(len(wanted), describe(Shape()), object) if name == "shape" else np.zeros(len(wanted), bool)
+        with own_threads():
+            for i in np.flatnonzero(self.fields["reject"][wanted]).tolist():
+                found[i] = self._shape(int(wanted[i]))[name == "nonmonotone"]
+        return found
+
+    def _strengths_at(self, places: Array) -> Array:
+        if self._strengths is None:
+            self._strengths = np.full((len(self.x), 3), np.nan)
+        known = self._strengths
+        new = np.unique(places[np.isnan(known[places, 0])])
+        # Pairs of one column together, for the cache's sake.
+        new = new[np.lexsort((self.y[new], self.x[new]))]
+
+        def fill(part: slice) -> None:
+            known[new[part]] = self.relations.strengths(self.x[new[part]].tolist(), self.y[new[part]].tolist())
+
+        with own_threads():
+            parallel(fill, spans(len(new), _BATCH), seconds=1e-4 * len(new), step="Strengths")
+        return known[places]
+
+    def _shape(self, place: int) -> tuple[str, bool]:
+        if place not in self._shapes:
+            shape = self.relation(place).shape
+            self._shapes[place] = describe(shape), bool(shape.pattern and shape.pattern.nonmonotone)
+        return self._shapes[place]
