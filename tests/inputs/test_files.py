@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tables import column, contents, read
 
-from hsic.cli.advice import in_flags
-from hsic.inputs.files import ReadError, ReadOptions, read_table
+from hsic.inputs.files import ReadOptions, read_table
 from hsic.inputs.variables import as_sample
-from hsic.runtime.remedies import message_of
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the public data")
@@ -24,27 +23,6 @@ EXPECTED = {
 }
 LINES = CLEAN.splitlines()
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
-
-
-def read(text, columns=None, **options):
-    """Errors are phrased as the command phrases them."""
-    try:
-        return read_table(text if isinstance(text, bytes) else text.encode(), columns, ReadOptions(**options))
-    except ReadError as error:
-        raise ReadError(in_flags(message_of(error))) from error
-
-
-def contents(table):
-    def cells(name):
-        values, labels = table[name].values[:, 0].tolist(), table.labels(name)
-        return [(*labels, None)[v] for v in values] if labels else [None if v != v else v for v in values]
-
-    return {name: cells(name) for name in table}
-
-
-def column(*cells, **options):
-    text = "id\tv\n" + "".join(f"r{i}\t{cell}\n" for i, cell in enumerate(cells))
-    return contents(read(text, ["v"], **options))["v"]
 
 
 UNTIDY = {

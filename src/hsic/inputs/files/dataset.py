@@ -18,8 +18,9 @@ from hsic.inputs.files.profiles import Profile, profile
 from hsic.inputs.files.rules import Rule, Typing, tidied
 from hsic.inputs.files.spelling import as_number
 from hsic.inputs.files.table import find, find_all
-from hsic.inputs.partitions.coding import Coding, known_values
+from hsic.inputs.partitions.coding import Coding, known_values, labelled
 from hsic.inputs.partitions.source import reduce_here, total
+from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_memory
 
 S = TypeVar("S")
@@ -34,11 +35,12 @@ class FilePart:
     columns: Mapping[str, int]
     as_text: frozenset[int]
 
-    def __call__(self) -> Iterator[tuple[Rows, dict[str, Any]]]:
+    def __call__(self) -> Iterator[Rows]:
         with naming(self.file.name):
             # With no column to read, the first one gives the number of rows.
             for rows in self.file.read(self.part, list(self.columns.values()) or [0], self.as_text):
-                yield rows, dict(zip(self.columns, rows.table.columns, strict=False))
+                table = rows.table.rename_columns(list(self.columns)) if self.columns else rows.table.select([])
+                yield replace(rows, table=table)
 
 
 class ByColumn(dict[Any, Any]):
@@ -76,7 +78,9 @@ class Dataset:
         self.as_text = set(self.options.category)
         self.comments: set[tuple[str, int]] = set()
         self.empty: set[str] = set()
-        self._held: dict[str, list[tuple[File, Rows, Any]]] | None = {} if hold else None
+        self.hold = hold
+        self._held: dict[str, list[tuple[File, Any]]] = {}
+        """For each column, the tables that it was read in, each with its file."""
 
     def _shared_name(self, name: str, file: File) -> str:
         try:
@@ -94,27 +98,50 @@ class Dataset:
             found += [(FilePart(file, part, columns, as_text), keys) for part in file.parts(len(names))]
         return found
 
-    def pieces(self, names: Sequence[str]) -> dict[str, list[tuple[File, Rows, Any]]]:
-        """Each column in memory, in the pieces in which it was read."""
-        held = {} if self._held is None else self._held
-        if unread := [name for name in names if name not in held]:
-            held.update((name, []) for name in unread)
-            size = 0
+    def _tables(self, names: Sequence[str]) -> dict[str, list[tuple[File, Any]]]:
+        if unread := [name for name in names if name not in self._held]:
+            tables, size = [], 0
             for part, keys in self.parts(unread):
-                for rows, columns in part():
+                for rows in part():
                     size += 8 * len(unread) * len(rows.table)
                     require_memory(size, "Reading on", "Read fewer columns, or a part of the data.")
                     self.comments.update((part.file.name, line) for line in rows.comments)
-                    for name in unread:
-                        column = columns[name] if name in columns else constant(keys[name], len(rows.table))
-                        held[name].append((part.file, rows, column))
-        return {name: held[name] for name in names}
+                    tables.append((part.file, with_keys(rows.table, {k: keys[k] for k in keys if k in unread})))
+            self._held |= dict.fromkeys(unread, tables)
+        return {name: self._held[name] for name in names}
+
+    def pieces(self, names: Sequence[str]) -> dict[str, list[tuple[File, Any]]]:
+        """Each column in memory, in the pieces in which it was read, each with its file."""
+        return {name: [(file, table[name]) for file, table in own] for name, own in self._tables(names).items()}
+
+    def plain_numbers(self, names: Sequence[str]) -> dict[str, Array]:
+        """The columns of floats that their rule would leave as they are, in memory and all at once.
+
+        In a wide table, typing such columns one by one would take longer than parsing them.
+        """
+        if self.options.missing or len(self.files) > 1 or self.files[0].problems or not names:
+            return {}
+        tables, floats = [table for _, table in self._tables(names)[names[0]]], pa.float64()
+        kinds = zip(*(table.schema.types for table in tables), strict=True)
+        chosen = [i for i, own in enumerate(kinds) if own.count(floats) == len(own) and names[i] not in self.as_text]
+        if not (chosen and (rows := sum(map(len, tables)))):
+            return {}
+        values, start = np.empty((len(chosen), rows)), 0
+        for batch in (batch for table in tables for batch in table.select(chosen).to_batches() if len(batch)):
+            values[:, start : start + len(batch)] = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
+            start += len(batch)
+        ends = zip(np.fmin.reduce(values, axis=1).tolist(), np.fmax.reduce(values, axis=1).tolist(), strict=True)
+        return {
+            names[i]: column
+            for i, column, (least, most) in zip(chosen, values[:, :, None], ends, strict=True)
+            if -EXACT_INTEGERS < least <= most < EXACT_INTEGERS and not (may_be_code(least) or may_be_code(most))
+        }
 
     def summarise(self, names: Sequence[str], summary: Callable[[str, Any, File], S], step: str) -> dict[str, S]:
         """One pass: for each column that has rows, the sum of the summaries of its pieces."""
-        if self._held is not None:
+        if self.hold:
             pieces = self.pieces(names).items()
-            found = {name: total(summary(name, column, file) for file, _, column in own) for name, own in pieces}
+            found = {name: total(summary(name, column, file) for file, column in own) for name, own in pieces}
             return {name: each for name, each in found.items() if each is not None}
         parts = [part for part, _ in self.parts(names)] if names else []
         sums = (self.reduce(partial(_summarise, summary), parts, step) if parts else None) or {}
@@ -162,8 +189,7 @@ class Dataset:
 
     def _read_as_text(self, names: Collection[str]) -> None:
         self.as_text.update(names)
-        for name in names if self._held else ():
-            self._held.pop(name, None)  # type: ignore[union-attr]
+        self._held = {name: tables for name, tables in self._held.items() if name not in names}
 
     def _stated(self, name: str) -> Profile | None:
         if name in self.added:
@@ -211,9 +237,9 @@ class Dataset:
         """Where `test` first holds in a column, and the line of that row where one option could skip it."""
         counts: dict[str, int] = {}
         for part, _ in self.parts([name]):
-            for rows, columns in part():
+            for rows in part():
                 before, file = counts.get(part.file.name, 0), part.file.name
-                if len(found := np.flatnonzero(test(columns[name]))):
+                if len(found := np.flatnonzero(test(rows.table[name]))):
                     line = rows.lines()[found[0]] if rows.lines else None
                     place = f"row {before + found[0] + 1}" if line is None else f"line {line}"
                     return f"{file}: {place}", line if len(self.files) == 1 else None
@@ -224,18 +250,22 @@ class Dataset:
 _NOTHING = Profile()
 
 
-def constant(value: str | None, rows: int) -> Any:
-    return pa.array([value], pa.string()).dictionary_encode().take(np.zeros(rows, np.int32))
+def with_keys(table: Any, keys: Mapping[str, str | None]) -> Any:
+    """With a constant column for each key of a folder that the table lacks."""
+    for name, value in keys.items():
+        if name not in table.column_names:
+            table = table.append_column(name, labelled([value]).take(np.zeros(len(table), np.int32)))
+    return table
 
 
 def _summarise(summary: Callable[[str, Any, File], Any], part: FilePart) -> ByColumn | None:
     """Under None are the lines of comments."""
 
-    def of(rows: Rows, columns: dict[str, Any]) -> ByColumn:
-        found = {name: summary(name, column, part.file) for name, column in columns.items()}
+    def of(rows: Rows) -> ByColumn:
+        found = {name: summary(name, rows.table[name], part.file) for name in part.columns}
         return ByColumn(found | {None: [(part.file.name, line) for line in rows.comments]})
 
-    return total(of(*each) for each in part())
+    return total(map(of, part()))
 
 
 def _profile(options: ReadOptions, name: str, column: Any, file: File) -> Profile:

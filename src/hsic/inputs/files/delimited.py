@@ -1,5 +1,6 @@
 """Delimited text. Arrow parses it, except for the few lines around an untidy one, which are checked one by one."""
 
+import os
 import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -20,7 +21,8 @@ from hsic.inputs.files.table import counted, distinct_names
 from hsic.inputs.files.text import Chunk, Row, blocks, contains, in_records
 from hsic.runtime.threads import workers
 
-CHUNK_BYTES = 2**23
+CHUNK_BYTES = 2**21
+"""For up to 100 columns. A wider table gets larger chunks, since each column of a chunk has a fixed cost."""
 _UNTIDY_BYTES = 2**15
 """An untidy chunk is cut down to this size, since Python reads a line in about ten times Arrow's time and space."""
 _FEW_ROWS, _HEAD_ROWS = 8, 200
@@ -42,8 +44,6 @@ class TextFile(File):
         name: str,
         options: ReadOptions,
         like: "TextFile | None" = None,
-        *,
-        hold: bool = False,
     ) -> None:
         self.opener, self.name, self.options = opener, name, options
         self.skipped = frozenset(options.skip_lines)
@@ -59,7 +59,6 @@ class TextFile(File):
         facts += [f"skipped {counted(layout.top - 1, 'line')} above the table"] if layout.top > 1 else []
         facts += [f"skipped {counted(len(self.skipped), 'line')} as asked"] if self.skipped else []
         self.facts, self.notes = tuple(facts), layout.notes
-        self._held = list(self._chunks()) if hold else None
 
     def _structure(self, like: "TextFile | None") -> tuple[str, Layout, bytes]:
         """The delimiter, the layout, and the bytes above the data. A plain table shows them in its first few rows."""
@@ -117,12 +116,24 @@ class TextFile(File):
                 yield chunk.without(self.options.skip_lines and frozenset(self.options.skip_lines))
 
     def _chunks(self) -> Iterator[Chunk]:
-        return in_records(each.starting_at(self.layout.first_line) for each in self._lines(CHUNK_BYTES, self.delimiter))
+        size = CHUNK_BYTES * min(1 + self.layout.fields // 100, 16)
+        return in_records(each.starting_at(self.layout.first_line) for each in self._lines(size, self.delimiter))
+
+    def glimpse_end(self, count: int) -> list[Row]:
+        """The last rows, without their true line numbers, if they are tidy and can be had without reading the rest."""
+        with self.opener() as stream:
+            if not stream.seekable() or self.options.encoding or self.skipped:
+                return []
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - 24 * count * self.layout.fields - 2**11))
+            lines = stream.read().splitlines()[1:][-count:]
+        chunk = Chunk(self.layout.first_line + 1, b"\n".join([*lines, b""]), self.delimiter)
+        rows = chunk.rows(strict=False) if b"\0" not in chunk.data and chunk.regular else []
+        return rows if len(rows) == count and all(len(cells) == self.layout.fields for _, cells in rows) else []
 
     def last_rows(self, lines: int) -> list[Row]:
         """The rows on about that many last lines, not counting empty lines at the very end."""
         last: deque[Chunk] = deque()
-        for chunk in self._held or self._chunks():
+        for chunk in self._chunks():
             last.append(chunk)
             while len(last) > 1 and last[-1].end - last[1].line >= lines:
                 last.popleft()
@@ -141,7 +152,7 @@ class TextFile(File):
 
     def read(self, part: None, columns: Sequence[int], as_text: Collection[int]) -> Iterator[Rows]:
         parser = _Parser(self, columns, as_text)
-        for chunk in self._held or self._chunks():
+        for chunk in self._chunks():
             yield from parser.rows(chunk.without(self.skipped))
 
 

@@ -62,8 +62,6 @@ _IDLE_OPTIONS = {
     "JSON Lines": ("sheet", "delimiter", *_LINE_OPTIONS),
     **dict.fromkeys(("Parquet", "Arrow", *_STATISTICAL), ("sheet", "delimiter", "encoding", *_LINE_OPTIONS)),
 }
-_HELD_BYTES = 2**26
-"""A text file up to this size is decoded only once."""
 
 
 def format_of(path: Path) -> tuple[str, str | None]:
@@ -91,8 +89,8 @@ def _stream(path: Path, compression: str | None) -> BinaryIO:
     return io.BufferedReader(pa.CompressedInputStream(path.open("rb"), compression)) if compression else path.open("rb")
 
 
-def open_file(path: Path, name: str, options: ReadOptions, like: Any = None, *, hold: bool = False) -> File:
-    """`like` is another file of the same folder. With `hold`, the file may keep its text in memory."""
+def open_file(path: Path, name: str, options: ReadOptions, like: Any = None) -> File:
+    """`like` is another file of the same folder."""
     with naming(name):
         form, compression = format_of(path)
         if form not in _IDLE_OPTIONS or (compression and form not in ("text", "JSON Lines")):
@@ -105,9 +103,8 @@ def open_file(path: Path, name: str, options: ReadOptions, like: Any = None, *, 
                 raise ReadError(Message(option(idle), f" does not apply to a {form} file."))
         opener = partial(_stream, path, compression)
         if form == "text":
-            hold = hold and not compression and path.stat().st_size <= _HELD_BYTES
             like = like if isinstance(like, TextFile) else None
-            return without_summaries(TextFile(opener, name, options, like, hold=hold))
+            return without_summaries(TextFile(opener, name, options, like))
         if form == "workbook":
             from hsic.inputs.files.sheets import open_sheet
 

@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hsic.inputs.files.dataset import Dataset, FilePart, constant
+from hsic.inputs.columns import Block
+from hsic.inputs.files.dataset import Dataset, FilePart, with_keys
 from hsic.inputs.files.errors import ReadError, naming
 from hsic.inputs.files.file import File
 from hsic.inputs.files.folders import files_in
@@ -19,6 +20,8 @@ from hsic.inputs.files.rules import Rule
 from hsic.inputs.files.table import Column, Table, counted, find_all
 from hsic.inputs.partitions.coding import block_of
 from hsic.inputs.partitions.source import Batch, Part, reduce_here
+
+_NUMBERS = Rule("number")
 
 
 class Reader:
@@ -40,11 +43,13 @@ class Reader:
         reduce: Callable[..., Any] = reduce_here,
     ) -> None:
         self.name = name
-        files, keys, notes = _open(path, name, options, hold, reduce)
+        files, keys, notes = _open(path, name, options, reduce)
         with naming(name):
             self.dataset = dataset = Dataset(files, options, keys, hold=hold, reduce=reduce)
             chosen, more = _choose(dataset, columns)
-        found = dataset.rules(chosen)
+        self.plain = dataset.plain_numbers(chosen) if hold else {}
+        found = dataset.rules([name for name in chosen if name not in self.plain])
+        found = {name: found.get(name, _NUMBERS) for name in chosen}
         unnamed = {name for file in files for name in file.unnamed} if columns is None else set()
         self.rules = {
             k: rule for k, rule in found.items() if isinstance(rule, Rule) and k not in unnamed & dataset.empty
@@ -77,10 +82,14 @@ class Reader:
         return [partial(_batches, part, keys, rules) for part, keys in self.dataset.parts(names)]
 
     def table(self) -> Table:
-        columns = {}
-        for name, pieces in self.dataset.pieces(list(self.rules)).items():
-            rule = self.rules[name]
-            block = block_of([rule.convert(column) for *_, column in pieces], name, f"Column {name!r}", rule.unit)
+        columns, pieces = {}, self.dataset.pieces([name for name in self.rules if name not in self.plain])
+        for name, rule in self.rules.items():
+            if name in self.plain:
+                block = Block(self.plain[name], name)
+            else:
+                block = block_of(
+                    [rule.convert(piece) for _, piece in pieces[name]], name, f"Column {name!r}", rule.unit
+                )
             columns[name] = Column(block, rule.kind, rule.notes)
         if not (rows := len(block.values)):
             raise ReadError(f"{self.name}: there are column names and no rows of data.")
@@ -106,11 +115,11 @@ def as_path(source: str | os.PathLike[str] | bytes, name: str) -> Iterator[Path]
 
 
 def _open(
-    path: Path, name: str, options: ReadOptions, hold: bool, reduce: Callable[..., Any]
+    path: Path, name: str, options: ReadOptions, reduce: Callable[..., Any]
 ) -> tuple[list[File], list[Mapping[str, str | None]], list[str]]:
     """The files, the keys of each, and notes."""
     if not path.is_dir():
-        return [open_file(path, name, options, hold=hold)], [], []
+        return [open_file(path, name, options)], [], []
     with naming(name):
         keys, notes = files_in(path)
     openers = {file: partial(open_file, file, os.path.join(name, file.relative_to(path)), options) for file in keys}
@@ -137,6 +146,6 @@ def _choose(dataset: Dataset, wanted: Sequence[str] | None) -> tuple[list[str], 
 
 
 def _batches(part: FilePart, keys: Mapping[str, str | None], rules: Mapping[str, Rule]) -> Iterator[Batch]:
-    for rows, columns in part():
-        added = {name: constant(keys[name], len(rows.table)) for name in rules if name not in columns}
-        yield [rule.convert((columns | added)[name] if added else columns[name]) for name, rule in rules.items()]
+    for rows in part():
+        table = with_keys(rows.table, {name: value for name, value in keys.items() if name in rules})
+        yield [rule.convert(table[name]) for name, rule in rules.items()]

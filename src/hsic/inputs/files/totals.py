@@ -38,11 +38,14 @@ _SUBTOTAL = r".+ total|sub-?total\b.*|total .+"
 _EVERYDAY = re.compile(r"all|overall|min|max|count|n|s[de]", re.IGNORECASE)
 """These are also answers, names, and the codes of places."""
 _PROSE = re.compile(r"[#*†©(]|.*[:=] ")
-_LAST_LINES, _MOST_LINES = 10, 1000
+_LAST_LINES, _MOST_LINES = 7, 1000
 
 
 def without_summaries(file: TextFile) -> TextFile:
     """The file without its legend, and without the rows whose label and arithmetic both say that they sum it up."""
+    tail = file.glimpse_end(_LAST_LINES)
+    if tail and not (_may_be_legend(tail[-1], file) or _suspects(tail, file) or file.options.keep_lines):
+        return file
     lines = _LAST_LINES
     while True:
         tail = file.last_rows(lines)
@@ -124,8 +127,12 @@ def _towers(tail: Sequence[Row], numeric: Sequence[int]) -> bool:
     """Whether the last row is far larger than the others in two columns or more, and in half of those it fills."""
 
     def size(cells: list[str], i: int) -> float:
-        digits = re.sub(r"[^\d.,]", "", cells[i]) if i < len(cells) else ""
-        return as_number(digits) or as_number(digits, ",") or 0
+        cell = cells[i] if i < len(cells) else ""
+        try:
+            return abs(float(cell))
+        except ValueError:
+            digits = re.sub(r"[^\d.,]", "", cell)
+            return as_number(digits) or as_number(digits, ",") or 0
 
     sizes = {i: last for i in numeric if (last := size(tail[-1][1], i))}
     count = sum(all(last >= 2 * size(cells, i) for _, cells in tail[-7:-1]) for i, last in sizes.items())
