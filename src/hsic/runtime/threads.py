@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
@@ -93,12 +93,13 @@ def stream(task: Callable[[T], R], items: Sequence[T], *, seconds: float, step: 
     """
     if len(items) == 1 or seconds < _WORTH_THREADS:
         return map(task, items)
-    return track(_pooled(task, items), step, len(items))
+    return track(pooled(task, items), step, len(items))
 
 
-def _pooled(task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def pooled(task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Yield task(item) in order, taking items only a little ahead of the results."""
     with own_threads():
-        count = min(workers(), len(items))
+        count = min(workers(), len(items)) if isinstance(items, Sequence) else workers()
         if count <= 1:
             yield from map(task, items)
             return

@@ -12,7 +12,7 @@ from hsic.runtime.arrays import Array
 _KEPT = 12
 """Distinct values at each end: more than any survey has codes."""
 _CUSTOMARY = re.compile(
-    r"-?(?:9+[5-9](?:\.9+)?|[5-8]9{3,}|6{3,}|7{2,}|8{2,})|-9(?:\.99+)?|-1{3,}"
+    r"-?(?:9[7-9](?:\.9+)?|99+[5-9](?:\.9+)?|[5-8]9{3,}|6{3,}|7{2,}|8{2,})|-9(?:\.99+)?|-1{3,}"
     # The limits of integer types, and the fill values of NetCDF, GRIB and GDAL.
     r"|-?3276[78]|65535|-?214748364[78]|4294967295|-?(?:1|9\.9+\d*|3\.4\d*|1\.70\d*)e\+[23]\d"
 )
@@ -31,7 +31,7 @@ def may_be_code(end: float) -> bool:
     """Whether a column whose least or greatest value this is needs a closer look."""
     if abs(end) < 9:
         return False
-    return abs(end) == np.inf or (end % (100 if end < 0 else 1000) == 0) or is_customary(end)
+    return abs(end) == np.inf or (end < 0 and end % 100 == 0) or is_customary(end)
 
 
 @dataclass(frozen=True)
@@ -58,22 +58,23 @@ class Extremes:
         Zeros and a cap at the end of a scale are no codes: the first is not spelled like one, and the second is not
         apart from the rest.
         """
-        ordered = sorted(self.counts)
-        low, high = 0, len(ordered) - 1
-        while low < high and (is_customary(ordered[low]) or (low == 0 and may_be_code(ordered[0]) and ordered[0] < 0)):
-            low += 1
-        while low < high and (is_customary(ordered[high]) or (high == len(ordered) - 1 and may_be_code(ordered[-1]))):
-            high -= 1
-        if not ordered:
+        if not (ordered := sorted(self.counts)):
             return [], (np.nan, np.nan)
+        low, high = 0, len(ordered) - 1
+        while low < high and ordered[low] < 0 and (is_customary if low else may_be_code)(ordered[low]):
+            low += 1
+        while low < high and is_customary(ordered[high]):
+            high -= 1
         least, most = ordered[low], ordered[high]
+        # Beside 199 and 299, 999 is one more price.
+        prices = all(written(value).endswith("9") for value in ordered[low : high + 1]) and least > 9
 
         def stands_apart(value: float) -> bool:
             gap, spread, impossible = max(least - value, value - most), most - least, value < 0 <= least
             if is_customary(value):
-                return impossible or (gap > spread and not (is_customary(least) and is_customary(most)))
-            # A round number is also a dose or a price, so it must be far from a column of many values.
-            return high - low >= 9 and gap > (spread / 100 if impossible else 3 * spread if value < 0 else 10 * spread)
+                return impossible or (gap > spread and not (prices or is_customary(most)))
+            # A round number is also a level in a design, so it must be far from a column of many values.
+            return high - low >= 9 and (impossible or gap > 2 * spread)
 
         apart = [value for value in ordered[:low] + ordered[high + 1 :] if value not in values and stands_apart(value)]
         return (apart if sum(self.counts[value] for value in apart) > 1 else []), (least, most)

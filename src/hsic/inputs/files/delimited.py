@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -19,16 +20,16 @@ from hsic.inputs.files.options import ReadOptions
 from hsic.inputs.files.spelling import missing_marks, only_mark
 from hsic.inputs.files.table import counted, distinct_names
 from hsic.inputs.files.text import Chunk, Row, blocks, contains, in_records
-from hsic.runtime.threads import workers
+from hsic.runtime.threads import pooled, workers
 
-CHUNK_BYTES = 2**21
-"""For up to 100 columns. A wider table gets larger chunks, since each column of a chunk has a fixed cost."""
+CHUNK_BYTES = 2**22
+"""For up to 1,000 columns. A wider table gets larger chunks, since each column of a chunk has a fixed cost."""
 _UNTIDY_BYTES = 2**15
 """An untidy chunk is cut down to this size, since Python reads a line in about ten times Arrow's time and space."""
 _FEW_ROWS, _HEAD_ROWS = 8, 200
 _COMMENT = r"#(?:[#\t ]|$)"
-# A header may begin with "# of children".
-_COMMENTS = re.compile(rf"(?:[ \t,;]*\n|(?!# of ){_COMMENT}.*\n)*".encode(), re.MULTILINE)
+# A header may begin with "#" or "# of children", and a row with "#1".
+_COMMENTS = re.compile(rb"(?:[ \t,;]*\n|#(?![,;|\t\d]| of ).*\n)*")
 _STAND_IN = "\x1f"
 """For a delimiter that takes more than one byte."""
 
@@ -116,7 +117,7 @@ class TextFile(File):
                 yield chunk.without(self.options.skip_lines and frozenset(self.options.skip_lines))
 
     def _chunks(self) -> Iterator[Chunk]:
-        size = CHUNK_BYTES * min(1 + self.layout.fields // 100, 16)
+        size = CHUNK_BYTES * min(1 + self.layout.fields // 1001, 16)
         return in_records(each.starting_at(self.layout.first_line) for each in self._lines(size, self.delimiter))
 
     def glimpse_end(self, count: int) -> list[Row]:
@@ -152,8 +153,11 @@ class TextFile(File):
 
     def read(self, part: None, columns: Sequence[int], as_text: Collection[int]) -> Iterator[Rows]:
         parser = _Parser(self, columns, as_text)
-        for chunk in self._chunks():
-            yield from parser.rows(chunk.without(self.skipped))
+        chunks = (chunk.without(self.skipped) for chunk in self._chunks())
+        first = list(islice(chunks, 2))
+        # Several chunks are parsed side by side, and a single one on Arrow's own threads.
+        for rows in (pooled if len(first) > 1 else map)(lambda chunk: list(parser.rows(chunk)), chain(first, chunks)):
+            yield from rows
 
 
 class _Parser:
@@ -199,14 +203,14 @@ class _Parser:
         """The columns, or None if the chunk is untidy."""
         if not chunk.regular or (chunk.delimiter == " " and contains(chunk.data, "(?m)  |^ | $")):
             return None
-        for i, marks in enumerate(self.attempts):
+        for i, marks in enumerate(attempts := self.attempts):
             try:
                 table = self._parsed(chunk, marks)
             except pa.ArrowInvalid as error:
                 if "conversion error" not in str(error):
                     return None
                 continue
-            self.attempts = self.attempts[i:]
+            self.attempts = attempts[i:]
             # A column that is all numbers shows that no line is empty, a comment or a header.
             if marks is not None and any(self.types[key] and not table[key].null_count for key in self.keys):
                 return table
@@ -226,9 +230,10 @@ class _Parser:
         """With `marks` as missing among numbers, or as text if they are None."""
         surplus = list(map(str, range(len(self.layout.header), self.layout.fields)))
         types = {key: (marks is not None and kind) or pa.string() for key, kind in self.types.items()}
+        threads = min(workers(), pa.cpu_count())
         reading = csv.ReadOptions(
-            use_threads=workers() > 1,
-            block_size=max(2**17, 2**11 * self.layout.fields),
+            use_threads=threads > 1,
+            block_size=len(chunk.data) // threads + 2**14,
             column_names=list(map(str, range(self.layout.fields))),
         )
         quoted = b'"' in chunk.data

@@ -55,6 +55,8 @@ _SIGNATURES = {
 }
 _SIGNATURE = re.compile(b"|".join(b"(%s)" % pattern for pattern in _SIGNATURES.values()), re.DOTALL)
 _STATISTICAL = {"Stata": "dta", "SPSS": "sav", "SPSS portable": "por", "SAS": "sas7bdat", "SAS transport": "xport"}
+_SUFFIXES = {".parquet": "Parquet", ".jsonl": "JSON Lines", ".ndjson": "JSON Lines"}
+"""A file with such a name that does not begin as it should is damaged, and no table of text."""
 _LINE_OPTIONS = ("header", "skip_lines", "keep_lines")
 _IDLE_OPTIONS = {
     "text": ("sheet",),
@@ -73,7 +75,7 @@ def format_of(path: Path) -> tuple[str, str | None]:
         with zipfile.ZipFile(path) as archive:
             if not any(name.startswith(("xl/", "content.xml")) for name in archive.namelist()):
                 form = "zip"
-    return "Parquet" if form == "text" and path.suffix.lower() == ".parquet" else form, compression
+    return _SUFFIXES.get(path.suffix.lower(), form) if form == "text" else form, compression
 
 
 def _format(path: Path, compression: str | None) -> str:

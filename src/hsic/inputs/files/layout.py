@@ -16,6 +16,7 @@ HEAD_COLUMNS = 40
 """The columns by which the structure of a table is judged."""
 _YEARS = frozenset(range(1900, 2101))
 _NEARLY_A_VALUE = re.compile(r"[<>≤≥~=(]* ?[-+]?[$€£]? ?[.,]?\d")
+_CENSORED = re.compile(r"n\.?d\.?|b[dq]l|b?l?lo[dq]|<.*|trace|lost|error|unknown", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"|(?:.* )?Response|Unnamed: .*")
 
 
@@ -75,6 +76,10 @@ class _Head:
             start = self._first_table_row()
         named = bool(given) if given is not None else self._has_names(start)
         top, header, first, notes = rows[start][0], rows[start][1] if named else [""] * self.width, start + named, []
+        # The last comment may hold the names.
+        comment = comment if comment and given is None and start == 0 and len(comment[1]) == self.width else None
+        if comment and (not named or (not self.numeric and self._is_like_data(0))):
+            top, header, first, named = comment[0], list(map(str.strip, comment[1])), 0, False
         if named and given is None and (upper := self._groups_at(start)) is not None:
             top, header, first = rows[upper][0], _joined(rows[upper][1], rows[upper + 1][1]), upper + 2
         while named and first < min(start + 6, len(rows) - 1) and self._is_heading(first):
@@ -82,12 +87,9 @@ class _Head:
             note = f"Left out line {line} ({shown(*rows[first][1])}), which is one more heading; "
             notes.append(Message(note, option("keep_lines", (line,)), " keeps it."))
             first += 1
-        if not named and given is None:
-            if comment and len(comment[1]) == self.width:
-                top, header = comment[0], list(map(str.strip, comment[1]))
-            else:
-                note = f"Line {top} holds data, so the columns are named column1, column2, ...; see "
-                notes.append(Message(note, option("header"), "."))
+        if not named and given is None and not comment:
+            note = f"Line {top} holds data, so the columns are named column1, column2, ...; see "
+            notes.append(Message(note, option("header"), "."))
         body = [cells for _, cells in rows[first:]]
         distinct = bool(body) and len({cells[0] for cells in body}) == len(body)
         # R leaves the name of its row names out.
@@ -114,6 +116,8 @@ class _Head:
             return True
         if len(cells) == width - 1 and below[0] == "1":  # R's row names follow.
             return False
+        if len(cells) < width and (len(below) < width or (self.numeric and not self._values(index + 1))):
+            return len(below) < width or not self._is_like_data(index + 1)
         if any(cells[width:]):
             return bool(self.numeric) and not self._values(index + 1) and not any(below[width:])
         alone = not any(cells[1:]) and (len(cells) < width or self.used not in ([], [0]))
@@ -168,7 +172,8 @@ class _Head:
             if cell not in self.marks:
                 column = {row[i] for _, row in below if i < len(row) and row != cells}
                 numbered = re.sub(r"\d+", "0", cell) in {re.sub(r"\d+", "0", other) for other in self.columns[i]}
-                if numbered or (i in self.numeric and _is_measure(cell)) or (cell in column and i not in self.numeric):
+                measured = i in self.numeric and (_is_measure(cell) or _CENSORED.fullmatch(cell))
+                if numbered or measured or cell in column:
                     return True
         return False
 

@@ -18,7 +18,10 @@ from hsic.inputs.partitions.coding import MAX_LABELS, known_values, to_numpy
 
 _EXAMPLES = 128
 """Enough for all two-digit years."""
+_BYTE = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _TRAITS = {
+    # IP addresses, and version numbers that are not grouped as thousands are.
+    "dotted": rf"^(?:{_BYTE}(?:\.{_BYTE}){{3}}|\d+\.\d\d?(?:\.\d+)+|\d+(?:\.\d+)+\.(?:\d\d?|\d{{4,}}))$",
     "marked": "[.,]",
     "hundreds": r"^[-+]?\d{3}$",
     "nearly": NEARLY_A_NUMBER,
@@ -106,11 +109,11 @@ def profile(column: Any, file: str, declared: bool, options: ReadOptions) -> Pro
     if kind != "text":
         return Profile({kind: file})
     distinct, counts = pc.value_counts(column.drop_null()).flatten()
-    cells, counts = pc.utf8_trim_whitespace(distinct.cast(pa.string())), to_numpy(counts)
+    cells, counts = as_values(distinct.cast(pa.string()), options), to_numpy(counts)
     labels: Counter[str] | None = None
     if len(cells) <= MAX_LABELS:
         labels = Counter(dict(zip(distinct.to_pylist(), counts.tolist(), strict=True)))
-    known = pc.invert(is_missing(cells, options))
+    known = cells.is_valid()
     cells, counts = cells.filter(known), counts[_truths(known)]
     fits, misfits = {}, {}
     ends: dict[Any, tuple[float, float]] = {}
@@ -125,8 +128,13 @@ def profile(column: Any, file: str, declared: bool, options: ReadOptions) -> Pro
     return Profile(kinds, ends, _tally(cells, counts, cells.is_valid()), fits, misfits, labels)
 
 
-def is_missing(cells: Any, options: ReadOptions) -> Any:
-    return pc.is_in(cells, pa.array(missing_marks(options, among_numbers=True), pa.string()))
+def as_values(cells: Any, options: ReadOptions) -> Any:
+    """Cells without their padding, with plain digits for full-width ones, and null where a number would be missing."""
+    cells = pc.utf8_trim_whitespace(cells)
+    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        wide = pc.match_substring_regex(cells, "[\N{FULLWIDTH DIGIT ZERO}-\N{FULLWIDTH DIGIT NINE}]")
+        cells = pc.if_else(wide, pc.utf8_normalize(cells, "NFKC"), cells)
+    return pc.if_else(pc.is_in(cells, pa.array(missing_marks(options, among_numbers=True), pa.string())), None, cells)
 
 
 def ends_of(column: Any) -> tuple[float, float] | None:

@@ -16,7 +16,7 @@ from hsic.inputs.files.dates import ELAPSED, MONTH_AND_YEAR, Form, Times, first_
 from hsic.inputs.files.errors import ask, not_data, option, shown
 from hsic.inputs.files.numbers import SIGNS, numbers, split_units
 from hsic.inputs.files.options import ReadOptions
-from hsic.inputs.files.profiles import Profile, Tally, is_missing, kind_of
+from hsic.inputs.files.profiles import Profile, Tally, as_values, kind_of
 from hsic.inputs.files.spelling import as_number, missing_marks
 from hsic.inputs.files.table import Kind, listed
 from hsic.inputs.partitions.coding import labelled, standard, to_numpy
@@ -109,7 +109,7 @@ class Typing:
         marks = [mark for mark in self.options.decimal or ".," if not profile.lacking(mark)]
         if not profile.known and len(self._counts().keys() - missing_marks(self.options, among_numbers=False)) > 1:
             return None  # Such as "-" and "***", which here are all that there is.
-        if not marks or (how := self._unit()) is None:
+        if not marks or (profile.known and not profile.lacking("dotted")) or (how := self._unit()) is None:
             return None
         mark, notes = marks[0], [f"Read column {self.name!r} as numbers{how}."] if how else []
         if (marked := profile.having("marked")) and len(marks) > 1:
@@ -131,7 +131,8 @@ class Typing:
             return "."
         if mark and not likely:
             return mark
-        choices = (option("decimal", mark, f"it is {as_number(cell, mark) or cell:.15}") for mark in ".,")
+        meanings = {each: "decimals" if each in cell else "thousands" for each in ".,"}
+        choices = (option("decimal", each, f"{shown(cell)} has {meaning}") for each, meaning in meanings.items())
         raise ask(self._problem(cell, "does not show whether its mark is for decimals or thousands."), *choices)
 
     def _unit(self) -> str | None:
@@ -181,6 +182,8 @@ class Typing:
 
     def _text(self) -> Rule:
         profile = self.profile
+        if len(profile.having("dotted").cells) > 1 and 10 * profile.having("dotted").count > profile.known.count:
+            return self._labels()
         plain = max((f"plain {mark}" for mark in ".,"), key=lambda reading: profile.having(reading).count)
         if profile.having(plain):
             self._refuse_strays(profile.lacking(plain), profile.having(plain), "numbers")
@@ -271,14 +274,12 @@ def _parse_booleans(cells: Any) -> Any:
 
 
 def _parse_numbers(mark: str, options: ReadOptions, cells: Any, *, with_unit: bool = False) -> Any:
-    cells = pc.utf8_trim_whitespace(cells)
-    cells = pc.if_else(is_missing(cells, options), None, cells)
+    cells = as_values(cells, options)
     return numbers(split_units(cells)[0] if with_unit else cells, mark)
 
 
 def _parse_dates(form: Form, first_year: int, options: ReadOptions, cells: Any) -> Any:
-    cells = pc.utf8_trim_whitespace(cells)
-    return Times(pc.if_else(is_missing(cells, options), None, cells)).read(form, first_year)
+    return Times(as_values(cells, options)).read(form, first_year)
 
 
 def _parse_nothing(cells: Any) -> Any:

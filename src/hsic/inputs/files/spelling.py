@@ -1,6 +1,7 @@
 """How numbers and missing values are written in a cell. The patterns suit both Python and Arrow."""
 
 import re
+import unicodedata
 
 from hsic.inputs.files.options import ReadOptions
 
@@ -51,4 +52,4 @@ def only_mark(text: str) -> str | None:
 
 def is_value(text: str) -> bool:
     """Whether `text` looks like a number or a date, and so not like a name."""
-    return _VALUE.match(text) is not None
+    return _VALUE.match(text if text.isascii() else unicodedata.normalize("NFKC", text)) is not None

@@ -158,6 +158,8 @@ def open_json_lines(opener: Opener, name: str, encoding: str | None) -> File:
     # Whether text holds dates is for the whole column to show, and Arrow judges by each block.
     schemas = [pa.schema(f.with_type(pa.string()) if pa.types.is_timestamp(f.type) else f for f in s) for s in schemas]
     schema = pa.unify_schemas(schemas, promote_options="permissive")
+    if all(pa.types.is_nested(field.type) for field in schema):
+        raise ReadError("this is JSON, which cannot be read. Save it as JSON Lines, with one row on each line.")
     file = StoredFile(name, "JSON Lines", schema, partial(_json_tables, opener, encoding, schema))
     file.dates_as_text = True
     return file

@@ -111,8 +111,8 @@ def find_readable(wanted: Iterable[str], names: Iterable[str], set_aside: Mappin
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, spacing or underscores."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    """Equal for names that differ only in case, spacing, underscores or a leading #."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").lstrip("#").split())
 
 
 def listed(names: Collection[str], most: int = 12) -> str:

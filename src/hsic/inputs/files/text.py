@@ -157,7 +157,7 @@ class Chunk:
     def _refuse_dittos(self, lines: list[str], line: int, *, unclosed: bool = False) -> None:
         """Two ditto marks make a valid quotation of all that lies between them, which swallows rows."""
         split = [[cell.strip() for cell in text.split(self.delimiter)] for text in lines if text]
-        closed = len(split) == len(lines) > 1 and '"' in split[-1] and len(set(map(len, split))) == 1
+        closed = len(split) > 1 and '"' in split[-1] and len(split[0]) == len(split[-1]) > 1
         if (closed or (unclosed and split)) and '"' in split[0]:
             raise ask(f'line {line} has a lone ", as a ditto mark is. Write the value out.', not_data(line))
 

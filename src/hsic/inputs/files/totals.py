@@ -37,7 +37,7 @@ _SUMMARY = re.compile("|".join(_STATISTICS.values()), re.IGNORECASE)
 _SUBTOTAL = r".+ total|sub-?total\b.*|total .+"
 _EVERYDAY = re.compile(r"all|overall|min|max|count|n|s[de]", re.IGNORECASE)
 """These are also answers, names, and the codes of places."""
-_PROSE = re.compile(r"[#*†©(]|.*[:=] ")
+_PROSE = re.compile(r"[#*†©(`]|.*[:=] ")
 _LAST_LINES, _MOST_LINES = 7, 1000
 
 
