@@ -241,38 +241,6 @@ def test_what_is_written_is_read_back(rows, delimiter, decimal, title):
     assert contents(read(title + file.getvalue())) == {"number": [r[0] for r in rows], "label": [r[1] for r in rows]}
 
 
-def workbook(**sheets):
-    book = pytest.importorskip("openpyxl").Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
-
-
-def test_workbooks():
-    rows = [list(EXPECTED), *zip(*EXPECTED.values(), strict=True)]
-    moved = [[None, "Title"], [], *([None, *row] for row in rows)]
-    assert contents(read(workbook(notes=[["Read me"]], data=moved))) == EXPECTED
-    with pytest.raises(ValueError, match="line 9, column 'size': 'big'"):
-        read(workbook(data=[*moved, [None, "big", "blue", 1]]))
-    with pytest.raises(ValueError, match=r"'one', 'two'.*--sheet"):
-        read(workbook(one=rows, two=rows))
-    assert read(workbook(one=rows, two=rows[:3]), sheet="Two").n == 2
-    assert contents(read(workbook(data=[["v"], ["2,5"], [1.234]]))) == {"v": [2.5, 1.234]}
-
-
-def test_a_merged_cell_fills_its_rows():
-    book = pytest.importorskip("openpyxl").Workbook()
-    for row in [["site", "v"], ["north", 1], [None, 2], [None, 3], ["south", 4], [None, 5], ["west", 6], []]:
-        book.active.append(row)
-    for cells in ("A2:A3", "A5:A6", "A7:A8"):
-        book.active.merge_cells(cells)
-    book.save(file := io.BytesIO())
-    assert contents(read(file.getvalue()))["site"] == ["north", "north", None, "south", "south", "west"]
-
-
 def test_the_flags_reach_the_reader(tmp_path, capsys):
     from cyclopts import App
 

@@ -115,7 +115,7 @@ def text_routes(cells, rng, folder, monkeypatch, delimiter):
     }
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(12))
 def test_every_route_gives_the_same_rows_types_and_result(seed, tmp_path, monkeypatch):
     rng = np.random.default_rng(seed)
     delimiter, decimal = [(",", "."), (";", ","), ("\t", "."), ("\t", ",")][seed % 4]

@@ -176,16 +176,16 @@ class Dataset:
         profiles = {name: found for name in names if (found := self._stated(name)) is not None}
         task = partial(_profile, self.options)
         profiles |= self.summarise([name for name in names if name not in profiles], task, "Typing")
-        # Numbers that came as such have lost their spelling, which matters beside other text and in huge integers.
+        # Values that came typed have lost their spelling, which matters beside other text and in huge integers.
         if again := [name for name in profiles if name not in self.as_text and self._needs_text(profiles[name])]:
             self._read_as_text(again)
             profiles |= self.summarise(again, task, "Typing")
         return {name: profiles.get(name, _NOTHING) for name in names}
 
     def _needs_text(self, found: Profile) -> bool:
-        if "number" not in found.kinds or not any(file.delimiter for file in self.files):
+        if not (found.kinds.keys() & {"number", "date"} and any(file.delimiter for file in self.files)):
             return False
-        return len(found.kinds) > 1 or EXACT_INTEGERS <= max(map(abs, found.ends[None])) < 1e38
+        return len(found.kinds) > 1 or EXACT_INTEGERS <= max(map(abs, found.ends.get(None, [0]))) < 1e38
 
     def _read_as_text(self, names: Collection[str]) -> None:
         self.as_text.update(names)

@@ -105,9 +105,9 @@ class Times:
         if "%y" in form.format:
             first = np.datetime64(str(first_year), "s").astype(int)
             seconds = first + (seconds - first) % _CENTURY
-        hours, half = self._number("hours"), self._text("half")
-        hours = np.where(half == "", hours, hours % 12 + 12 * np.isin(half, ["P", "p"]))
-        zone = (60 * self._number("zone_hours") + self._number("zone_minutes")) * (1 - 2 * (self._text("east") == "-"))
+        hours, afternoon = self._number("hours"), self._has("half", "[Pp]")
+        hours = np.where(self._has("half", "."), hours % 12 + 12 * afternoon, hours)
+        zone = (60 * self._number("zone_hours") + self._number("zone_minutes")) * (1 - 2 * self._has("east", "-"))
         seconds = seconds + 3600 * hours + 60 * (self._number("minutes") - zone) + self._number("seconds")
         nanoseconds, unknown = self._number("fraction", 9), ~known | ((hours > 24) & (form != ELAPSED))
         # Nanoseconds reach only from 1678 to 2262.
@@ -115,8 +115,9 @@ class Times:
             return pa.array(seconds * 10**9 + nanoseconds, pa.timestamp("ns"), unknown)
         return pa.array(seconds * 10**6 + nanoseconds // 1000, pa.timestamp("us"), unknown)
 
-    def _text(self, part: str) -> Any:
-        return pc.struct_field(self._parts, part).to_numpy(zero_copy_only=False)
+    def _has(self, part: str, pattern: str) -> Any:
+        found = pc.match_substring_regex(pc.struct_field(self._parts, part), pattern)
+        return found.fill_null(False).to_numpy(zero_copy_only=False)
 
     def _number(self, part: str, digits: int = 1) -> Any:
         text = pc.utf8_rpad(pc.struct_field(self._parts, part), digits, "0")

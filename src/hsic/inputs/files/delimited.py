@@ -15,7 +15,7 @@ from pyarrow import csv
 from hsic.inputs.files.delimiters import find_delimiter
 from hsic.inputs.files.errors import ReadError, ask, not_data, option, shown
 from hsic.inputs.files.file import File, Rows
-from hsic.inputs.files.layout import Layout, find_layout
+from hsic.inputs.files.layout import HEAD_COLUMNS, Layout, find_layout
 from hsic.inputs.files.options import ReadOptions
 from hsic.inputs.files.spelling import missing_marks, only_mark
 from hsic.inputs.files.table import counted, distinct_names
@@ -30,6 +30,8 @@ _FEW_ROWS, _HEAD_ROWS = 8, 200
 _COMMENT = r"#(?:[#\t ]|$)"
 # A header may begin with "#" or "# of children", and a row with "#1".
 _COMMENTS = re.compile(rb"(?:[ \t,;]*\n|#(?![,;|\t\d]| of ).*\n)*")
+_PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+[.,]?|[.,]\d)\d*(?:[eE][-+]?\d+)?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]{5,15}(?P<zone>Z|[-+]\d\d:\d\d)?)?")
 _STAND_IN = "\x1f"
 """For a delimiter that takes more than one byte."""
 
@@ -54,7 +56,11 @@ class TextFile(File):
         self.unnamed = {name for name, cell in zip(self.names, layout.header, strict=True) if not cell}
         if layout.row_names:
             self.hidden = {self.names[0]: f"Left out the row names; they can be read as {self.names[0]!r}."}
-        shown_marks = {only_mark(cell) for cells in layout.body for cell in cells} if self.delimiter != "," else set()
+        shown_marks = (
+            {only_mark(cell) for cells in layout.body for cell in cells[:HEAD_COLUMNS]}
+            if self.delimiter != ","
+            else set()
+        )
         self.point = options.decimal or ("," if shown_marks - {None} == {","} else ".")
         facts = [f"delimiter {options.delimiter or self.delimiter!r}"]
         facts += [f"skipped {counted(layout.top - 1, 'line')} above the table"] if layout.top > 1 else []
@@ -161,7 +167,7 @@ class TextFile(File):
 
 
 class _Parser:
-    """Reads some columns of a file's chunks, as numbers where they are plain and their decimal mark is not in doubt."""
+    """Reads some columns of a file's chunks, typed where they are ISO dates or plain numbers with a sure mark."""
 
     def __init__(self, file: TextFile, columns: Sequence[int], as_text: Collection[int]) -> None:
         self.file, self.columns, self.layout = file, columns, file.layout
@@ -179,8 +185,9 @@ class _Parser:
         file = self.file
         cells = (row[column] for row in self.layout.body if column < len(row) and row[column] not in file.marks)
         first = next(cells, "0")
-        if not first.replace(file.point, "").lstrip("-+")[:1].isdigit() or ":" in first or first[4:5] == "-":
-            return None
+        if not _PLAIN_NUMBER.fullmatch(first):
+            iso = None if file.options.missing else _ISO_DATE.fullmatch(first)
+            return iso and pa.timestamp("us", iso["zone"] and "UTC")
         sure = file.options.decimal or file.delimiter == "," or file.point in map(only_mark, (first, *cells))
         return pa.float64() if sure else pa.int64()
 
@@ -197,7 +204,7 @@ class _Parser:
             return
         rows, comments = self._checked(chunk)
         table = pa.table([pa.array([cells[i] for _, cells in rows], pa.string()) for i in self.columns], self.keys)
-        yield Rows(self._with_numbers(table), lambda: [line for line, _ in self._checked(chunk)[0]], comments)
+        yield Rows(self._with_types(table), lambda: [line for line, _ in self._checked(chunk)[0]], comments)
 
     def _by_arrow(self, chunk: Chunk) -> Any:
         """The columns, or None if the chunk is untidy."""
@@ -216,7 +223,7 @@ class _Parser:
                 return table
             if contains(chunk.data, self._odd_line):
                 return None
-            return table if marks is not None else self._with_numbers(table)
+            return table if marks is not None else self._with_types(table)
         return None
 
     @property
@@ -246,8 +253,8 @@ class _Parser:
         )
         return csv.read_csv(pa.BufferReader(chunk.data), reading, parsing, converting).drop_columns(surplus)
 
-    def _with_numbers(self, table: Any) -> Any:
-        """The columns of text that are plain numbers after all, as those."""
+    def _with_types(self, table: Any) -> Any:
+        """The columns of text that are plain numbers or dates after all, as those."""
         import pyarrow.compute as pc
 
         columns = table.columns
@@ -255,7 +262,7 @@ class _Parser:
             if kind is not None:
                 cells = pc.utf8_trim_whitespace(columns[i])
                 cells = pc.if_else(pc.is_in(cells, pa.array(self.file.marks)), None, cells)
-                if self.file.point == ",":
+                if self.file.point == "," and not pa.types.is_timestamp(kind):
                     cells = pc.replace_substring(pc.replace_substring(cells, ".", "point"), ",", ".")
                 with suppress(pa.ArrowInvalid):
                     columns[i] = cells.cast(kind)

@@ -44,7 +44,7 @@ class File(ABC):
 
     @abstractmethod
     def read(self, part: Any, columns: Sequence[int], as_text: Collection[int]) -> Iterator[Rows]:
-        """Plainly spelled numbers in a text file may come as numbers, except in the columns `as_text`."""
+        """Plainly spelled numbers and dates in a text file may come typed, except in the columns `as_text`."""
 
     def stated(self, column: int) -> Profile | None:
         """The profile of a column, if the file gives it without being read."""

@@ -116,8 +116,8 @@ class _Head:
             return True
         if len(cells) == width - 1 and below[0] == "1":  # R's row names follow.
             return False
-        if len(cells) < width and (len(below) < width or (self.numeric and not self._values(index + 1))):
-            return len(below) < width or not self._is_like_data(index + 1)
+        if len(cells) < width and (len(below) < width or (self.numeric and not self._is_like_data(index + 1))):
+            return True
         if any(cells[width:]):
             return bool(self.numeric) and not self._values(index + 1) and not any(below[width:])
         alone = not any(cells[1:]) and (len(cells) < width or self.used not in ([], [0]))

@@ -48,7 +48,9 @@ def numbers(cells: Any, decimal: str) -> Any:
 
 def split_units(cells: Any) -> tuple[Any, Any]:
     """Each cell as a bare number, and its unit. A cell that has another form stays as it is, with no unit."""
-    parts = pc.extract_regex(cells, _WITH_UNIT)
+    # Taking a cell apart costs ten times as much as matching it.
+    worth = pc.and_not(pc.match_substring_regex(cells, _WITH_UNIT), pc.match_substring_regex(cells, r"^-?[\d.,]+$"))
+    parts = pc.extract_regex(pc.if_else(worth, cells, None), _WITH_UNIT)
 
     def joined(*names: str) -> Any:
         return pc.binary_join_element_wise(*(pc.struct_field(parts, name) for name in names), "")

@@ -18,6 +18,10 @@ from hsic.inputs.partitions.coding import MAX_LABELS, known_values, to_numpy
 
 _EXAMPLES = 128
 """Enough for all two-digit years."""
+_WORTH_READING = (
+    rf"^(?:[^A-Za-z]*(?:[A-Z]{{1,3}}|Rs|kr)?[^A-Za-z]*\d|{DATE_LIKE}|.?(?i:inf|infinity)$)|-(?:\W*| [A-Z]{{3}})$"
+)
+"""Any cell that is a number or a date has an early digit or a month's name, is infinite, or is an account's dash."""
 _BYTE = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _TRAITS = {
     # IP addresses, and version numbers that are not grouped as thousands are.
@@ -25,7 +29,6 @@ _TRAITS = {
     "marked": "[.,]",
     "hundreds": r"^[-+]?\d{3}$",
     "nearly": NEARLY_A_NUMBER,
-    "words": r"^\D*$",
     "brackets": r"\(.*\)",
     "minus": f"[-{MINUS}]",
     "dash": r"^\D*-(?:\W*| [A-Z]{3})$",
@@ -120,12 +123,13 @@ def profile(column: Any, file: str, declared: bool, options: ReadOptions) -> Pro
     for trait, found in _readings(cells, options) if len(cells) else ():
         if trait in (".", ",") and (found_ends := ends_of(found)):
             ends[trait] = found_ends
-        chosen = found.fill_null(False) if pa.types.is_boolean(found.type) else found.is_valid()
-        # What is read from the cells as text, such as their units, is tallied in their place.
-        fits[trait] = _tally(found if pa.types.is_string(found.type) else cells, counts, chosen)
-        misfits[trait] = _tally(cells, counts, pc.invert(chosen))
+        chosen = _truths(found.fill_null(False) if pa.types.is_boolean(found.type) else found.is_valid())
+        fits[trait], misfits[trait] = _tally(cells, counts, chosen), _tally(cells, counts, ~chosen)
+        if pa.types.is_string(found.type):
+            # What is read from the cells as text, such as their units, is tallied in their place.
+            fits[trait] = Tally(fits[trait].count, tuple(found.drop_null().unique()[:_EXAMPLES].to_pylist()))
     kinds = {"text" if declared else "cells": file} if declared or len(cells) else {}
-    return Profile(kinds, ends, _tally(cells, counts, cells.is_valid()), fits, misfits, labels)
+    return Profile(kinds, ends, _tally(cells, counts, counts > 0), fits, misfits, labels)
 
 
 def as_values(cells: Any, options: ReadOptions) -> Any:
@@ -148,9 +152,8 @@ def ends_of(column: Any) -> tuple[float, float] | None:
 def _readings(cells: Any, options: ReadOptions) -> Iterator[tuple[Hashable, Any]]:
     """Each reading or trait, with what it makes of the cells: null or false where it does not fit."""
     yield "boolean", pc.match_substring_regex(cells, "^(?i:true|false)$")
-    yield "words", pc.match_substring_regex(cells, _TRAITS["words"])
-    # Any cell that a reading can fit has a digit, is infinite or is an account's dash.
-    if not pc.any(pc.match_substring_regex(cells, r"\d|^.?(?i:inf|infinity)$|-(?:\W*| [A-Z]{3})$")).as_py():
+    yield "words", pc.match_substring_regex(cells, r"^\D*$")
+    if not pc.any(pc.match_substring_regex(cells, _WORTH_READING)).as_py():
         return
     yield from ((trait, pc.match_substring_regex(cells, pattern)) for trait, pattern in _TRAITS.items())
     bare, units = split_units(cells)
@@ -171,7 +174,8 @@ def _readings(cells: Any, options: ReadOptions) -> Iterator[tuple[Hashable, Any]
 
 
 def _tally(cells: Any, counts: Any, chosen: Any) -> Tally:
-    return Tally(int(counts[_truths(chosen)].sum()), tuple(cells.filter(chosen).unique()[:_EXAMPLES].to_pylist()))
+    first = np.flatnonzero(chosen)[:_EXAMPLES]
+    return Tally(int(counts[chosen].sum()), tuple(dict.fromkeys(cells.take(first).to_pylist())) if len(first) else ())
 
 
 def _truths(chosen: Any) -> Any:

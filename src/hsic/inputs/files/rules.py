@@ -265,8 +265,11 @@ def tidied(cell: str) -> str:
 
 
 def _parse_labels(changes: Mapping[str, str | None], cells: Any, *, tidy: bool = True) -> Any:
-    labels = [changes.get(label, label) for label in (map(tidied, cells.to_pylist()) if tidy else cells.to_pylist())]
-    return labelled(labels)
+    labels = cells.to_pylist()
+    # A label of printable ASCII with single spaces inside it is tidy already.
+    if tidy and pc.any(pc.match_substring_regex(cells, "[^ -~]|^ |  | $")).as_py():
+        labels = list(map(tidied, labels))
+    return labelled(list(map(changes.get, labels, labels)))
 
 
 def _parse_booleans(cells: Any) -> Any:
