@@ -95,7 +95,9 @@ def test_other_formats_are_refused_by_name(data, name):
 def test_value_labels_and_declared_missing_codes(tmp_path):
     frame = pd.DataFrame({"sex": [1.0, 2, 9, 1], "scale": [1.0, 4, 7, -999]})
     labels = {"sex": {1: "male", 2: "female", 9: "refused"}, "scale": {1: "not at all", 7: "very"}}
-    pyreadstat.write_sav(frame, path := tmp_path / "a.sav", variable_value_labels=labels, missing_ranges={"sex": [9], "scale": [-999]})
+    pyreadstat.write_sav(
+        frame, path := tmp_path / "a.sav", variable_value_labels=labels, missing_ranges={"sex": [9], "scale": [-999]}
+    )
     assert contents(read_table(path)) == {"sex": ["male", "female", None, "male"], "scale": [1, 4, 7, None]}
 
 

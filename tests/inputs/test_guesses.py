@@ -10,19 +10,25 @@ from tables import column, contents, read
 
 import hsic
 from hsic.cli import main
+from hsic.engine import planner
 from hsic.inputs.files import ReadError, ReadOptions, read_table
-from hsic.inputs.partitions import files, variables
+from hsic.inputs.partitions import files
 
 
 @pytest.mark.parametrize("code", ["-999", "-9999", "-200", "-7999", "9999", "-99.9", "999999999", "9.96921e+36"])
 def test_a_repeated_extreme_code_is_a_question_with_two_answers(code):
-    cells = [code if i % 17 == 5 else f"{value:.1f}" for i, value in enumerate(np.random.default_rng(0).normal(20, 8, 100))]
+    cells = [
+        code if i % 17 == 5 else f"{value:.1f}" for i, value in enumerate(np.random.default_rng(0).normal(20, 8, 100))
+    ]
     data = ("v,w\n" + "".join(f"{cell},1\n" for cell in cells)).encode()
     with pytest.raises(ReadError, match="line 7, column 'v'") as caught:
         read_table(data)
     choices = pickle.loads(pickle.dumps(caught.value)).choices
     assert [(each.option, each.value) for each in choices] == [("missing", (code,)), ("not_missing", (code,))]
-    assert [contents(read_table(data, options=ReadOptions().choosing(each)))["v"][5] for each in choices] == [None, float(code)]
+    assert [contents(read_table(data, options=ReadOptions().choosing(each)))["v"][5] for each in choices] == [
+        None,
+        float(code),
+    ]
 
 
 def test_several_codes_are_one_question():
@@ -68,7 +74,8 @@ def test_arrays_are_taken_as_they_are_with_a_note_on_a_shared_code():
     y[:6] = -999
     result = hsic.independence_test(x, y, null=hsic.Permutation(9))
     assert result.n == 100
-    assert any("-999 in the same 6 rows" in note for note in result.notes)
+    for notes in (result.notes, hsic.screen({"x": x, "y": y}).notes):
+        assert any("-999 in the same 6 rows" in note for note in notes)
 
 
 @pytest.mark.parametrize("in_parts", [False, True])
@@ -78,7 +85,7 @@ def test_a_screen_sets_an_unreadable_column_aside(in_parts, tmp_path, capsys, mo
     frame.to_csv(path := tmp_path / "table.csv", index=False)
     if in_parts:
         monkeypatch.setattr(files, "LARGE_TEXT", 0)
-        monkeypatch.setattr(variables, "WHOLE_CELLS", 1000)
+        monkeypatch.setattr(planner, "WHOLE_CELLS", 1000)
     assert main(["screen", str(path), "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert (len(result["pairs"]), list(result["set_aside"])) == (1, ["c", "d"])

@@ -24,14 +24,20 @@ TABLES = {
     "units": ("name,a,b\n,[mm],(kg)\n" + BODY, NAMES),
     "a survey": ("id,Q1,Q2,Sex\n,Response,Response,Response\n" + ANSWERS, ["id", "Q1", "Q2", "Sex"]),
     "a survey's grid": ("id,Do you use,,Sex\n,Bus,Tram,Response\n" + ANSWERS, ["id", "Bus", "Tram", "Sex"]),
-    "long questions": ('id,Q1,Q2,Q3\nYour ID,"Look' + "\n" * 300 + 'Good?",Why?,Who?\n' + ANSWERS, ["id", "Q1", "Q2", "Q3"]),
+    "long questions": (
+        'id,Q1,Q2,Q3\nYour ID,"Look' + "\n" * 300 + 'Good?",Why?,Who?\n' + ANSWERS,
+        ["id", "Q1", "Q2", "Q3"],
+    ),
     "a long field": ("name,a,b\n" + BODY.replace("k3,", f'"{"x" * 200_000}",'), NAMES),
     "a legend": ("name,a,b\n" + BODY + "\na: length, in mm\nb: mass\n\nCopyright, an agency\n", NAMES),
     "a comma in each name": ("name\tscore\n" + rows(lambda i: f"Smith, {chr(65 + i % 26)}\t{i}"), ["name", "score"]),
     "inch marks": ("name,a,b\n" + rows(lambda i: f'{i % 3}" pipe,{i},1'), NAMES),
     "totals": ("name,a,b\n" + BODY + "Total,435,85\nSource: a survey,,\n", NAMES),
     "a mean and its spread": ("name,a,b\n" + BODY + "Average,14.5,2.83\nSD,8.8,2.04\n", NAMES),
-    "totals of money": ("name,a,b\n" + rows(lambda i: f'k{i},"${100 * i:,}.00",{i % 7}%') + 'Total,"$43,500.00",85%\n', NAMES),
+    "totals of money": (
+        "name,a,b\n" + rows(lambda i: f'k{i},"${100 * i:,}.00",{i % 7}%') + 'Total,"$43,500.00",85%\n',
+        NAMES,
+    ),
 }
 
 
@@ -45,7 +51,12 @@ def test_the_table_is_found(form, chunk, monkeypatch):
 
 @pytest.mark.parametrize(
     ("form", "report"),
-    [("units", "line 2"), ("a legend", "lines 33 to 36"), ("totals", "line 32"), ("a comment among the data", "line 9")],
+    [
+        ("units", "line 2"),
+        ("a legend", "lines 33 to 36"),
+        ("totals", "line 32"),
+        ("a comment among the data", "line 9"),
+    ],
 )
 def test_what_is_left_out_is_reported(form, report):
     assert any(report in note for note in read(TABLES[form][0]).notes)

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from hsic.inputs.codes import shared_code_notes
 from hsic.inputs.columns import Block, UnusableColumnError, blocks_of, pandas_indexes, require_one_index
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_choice
@@ -127,13 +128,22 @@ def as_sample(data: Mapping[str, Any], nan_policy: NanPolicy = "raise", *, min_r
     require_one_index([found for role, values in data.items() for found in pandas_indexes(values, role)])
     complete = _complete_rows(sample, nan_policy)
     if complete.n >= min_rows:
-        return complete
+        notes = shared_code_notes(_few_columns(complete)) if len(data) > 1 else []
+        return replace(complete, notes=(*complete.notes, *notes)) if notes else complete
     left = ""
     if complete.n_dropped:
         blocks = ((role, block) for role, variable in sample.variables.items() for block in variable.blocks)
         role, worst = max(blocks, key=lambda each: 0 if (rows := each[1].missing()) is None else rows.sum())
         left = f" after dropping {complete.n_dropped} with missing values, of which {worst.name or role} has the most"
     raise ValueError(f"At least {min_rows} rows are needed, and there are {complete.n}{left}.")
+
+
+def _few_columns(sample: Sample) -> Iterator[tuple[str, Array]]:
+    """Those of the variables that may be measurements, and not a layer's activations or a matrix of similarities."""
+    for role, variable in sample.variables.items():
+        for block in variable.blocks if variable.width <= 20 else ():
+            if not block.categorical and not block.from_least:
+                yield from ((block.name or role, column) for column in block.values.T)
 
 
 def _complete_rows(sample: Sample, nan_policy: NanPolicy) -> Sample:

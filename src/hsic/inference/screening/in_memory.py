@@ -24,6 +24,7 @@ from hsic.inference.screening.ranking import ANALYTIC, ScreenPlan
 from hsic.inference.screening.resampling import Resampler
 from hsic.inference.screening.result import ScreenResult
 from hsic.inference.screening.scores import score_pairs
+from hsic.inputs.codes import shared_code_notes
 from hsic.inputs.columns import Block, pandas_indexes
 from hsic.inputs.files.table import counted, find, find_all
 from hsic.inputs.levels import row_codes
@@ -143,7 +144,8 @@ def _rows(table: Any, target: Any, null: Null | None) -> tuple[dict[str, Block],
     if isinstance(null, Resampling):
         # A design that allows no shuffle is refused before any work is done.
         null.scheme(design.n, null.usable(design))
-    return blocks, name, design
+    numbers = ((key, block.values[:, 0]) for key, block in blocks.items() if not block.categorical)
+    return blocks, name, replace(design, notes=(*design.notes, *shared_code_notes(numbers)))
 
 
 def encode_all(blocks: dict[str, Block], keep: Collection[str]) -> tuple[list[BinnedColumn], Array, dict[str, str]]:

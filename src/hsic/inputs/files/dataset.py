@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from hsic.inputs.codes import Extremes, may_be_code, written
 from hsic.inputs.columns import EXACT_INTEGERS
-from hsic.inputs.files.codes import Extremes, may_be_code, written
 from hsic.inputs.files.errors import ReadError, ask, naming, option
 from hsic.inputs.files.file import File, Rows
 from hsic.inputs.files.layout import HEAD_COLUMNS

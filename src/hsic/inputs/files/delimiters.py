@@ -51,4 +51,5 @@ def _regularity(head: Chunk, most: int) -> tuple[float, int, float] | None:
         top -= 1
     if top > 1 and shorter and len(rows[top - 2][1]) == width - 1 > 1:
         top -= 1
-    return round(2 * len(fitting) / len(later)), -rows[top - 1][0], values
+    legend = len(rows) - rows.index(later[-1]) > len(rows) / 2
+    return round(2 * len(fitting) / len(later)) - legend, -rows[top - 1][0], values

@@ -169,10 +169,10 @@ class _Head:
         """Whether the row has a value, or a label that comes again below it or is numbered like those that do."""
         cells, below = self.rows[index][1], self.rows[index + 1 :]
         for i, cell in enumerate(cells[: len(self.columns)]):
-            if cell not in self.marks:
+            if cell not in self.marks or cell in self.options.missing:
                 column = {row[i] for _, row in below if i < len(row) and row != cells}
                 numbered = re.sub(r"\d+", "0", cell) in {re.sub(r"\d+", "0", other) for other in self.columns[i]}
-                measured = i in self.numeric and (_is_measure(cell) or _CENSORED.fullmatch(cell))
+                measured = i in self.numeric and (_is_measure(cell) or _CENSORED.fullmatch(cell) or cell in self.marks)
                 if numbered or measured or cell in column:
                     return True
         return False

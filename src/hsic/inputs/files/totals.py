@@ -57,6 +57,9 @@ def without_summaries(file: TextFile) -> TextFile:
             break
         lines *= 10
     start = next((i for i in range(max(end, 1), len(tail)) if _opens_legend(tail, i, file)), len(tail))
+    # Several rows of numbers are another table, and no legend.
+    if sum(any(map(is_value, cells)) for _, cells in tail[start:]) > 4:
+        return file
     if legend := tail[start:]:
         first, last = legend[0][0], legend[-1][0] + "".join(legend[-1][1]).count("\n")
         where = f"line {first}" if first == last else f"lines {first} to {last}"

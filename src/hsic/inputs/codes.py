@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +29,7 @@ def is_customary(value: float) -> bool:
 
 def may_be_code(end: float) -> bool:
     """Whether a column whose least or greatest value this is needs a closer look."""
-    if abs(end) < 9:
+    if not abs(end) >= 9:
         return False
     return abs(end) == np.inf or (end < 0 and end % 100 == 0) or is_customary(end)
 
@@ -78,3 +78,20 @@ class Extremes:
 
         apart = [value for value in ordered[:low] + ordered[high + 1 :] if value not in values and stands_apart(value)]
         return (apart if sum(self.counts[value] for value in apart) > 1 else []), (least, most)
+
+
+def shared_code_notes(columns: Iterable[tuple[str, Array]]) -> list[str]:
+    """A note if two columns hold a code in the same rows. Values that a caller passes are never changed or refused."""
+    coded: list[tuple[str, float, Array]] = []
+    for name, values in columns:
+        ends = (np.fmin.reduce(values), np.fmax.reduce(values)) if len(values) else ()
+        for code in Extremes.of(values).codes()[0] if any(may_be_code(float(end)) for end in ends) else ():
+            rows = values == values.dtype.type(code)
+            for other, other_code, other_rows in coded:
+                if other != name and other_code == code and (count := np.count_nonzero(rows & other_rows)) > 1:
+                    return [
+                        f"{other} and {name} hold {written(code)} in the same {count:,} rows. If it marks a missing "
+                        "value, replace it with NaN: those rows alone can make the two look dependent."
+                    ]
+            coded.append((name, code, rows))
+    return []
