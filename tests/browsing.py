@@ -21,17 +21,11 @@ def explorer(*arguments, **options):
 
 
 @contextmanager
-def chromium():
+def chromium(**options):
     from playwright.sync_api import sync_playwright
 
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
         raise FileNotFoundError("chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-def settle(page):
-    """Wait until the server has answered everything, and the answer is drawn."""
-    page.wait_for_function("document.body.getAttribute('aria-busy') === 'false'")
-    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        yield playwright.chromium.launch(executable_path=path, **options)

@@ -7,7 +7,8 @@ from scipy.stats import permutation_test
 
 import hsic
 from hsic import datasets
-from hsic.explorer.data import CLASSIC, example
+from hsic.explorer.lesson.bandwidth import scan_of
+from hsic.explorer.lesson.data import CLASSIC, example
 
 
 def samples(shape, runs, n=200):
@@ -52,7 +53,7 @@ def test_fine_patterns_are_missed_at_the_median_and_found_lower_down(shape):
     assert rejections(data, "adaptive") == 60
     assert rejections(data[:1], "linear") == rejections(data[:1], "median") == 0
     for each in data[:4]:
-        scan = hsic.bandwidth_scan(each.x, each.y, **CLASSIC)
+        scan = scan_of(each)
         assert scan.pvalues[np.isclose(scan.multiples_x, 10**-0.75)] <= 0.05
 
 
@@ -88,8 +89,8 @@ def test_shuffling_y_keeps_the_x_table_and_lowers_the_average():
 
 @pytest.mark.parametrize("shape", datasets.SHAPES)
 def test_both_ends_of_the_curve(shape):
-    x, y = datasets.sample(shape, rng=1)
-    scan = hsic.bandwidth_scan(x, y, **CLASSIC)
+    (data,) = samples(shape, 1)
+    x, y, scan = data.x, data.y, scan_of(data)
     assert scan.scores[-1] == pytest.approx(scan.linear.score, rel=1e-4, abs=1e-4)
     kernels = hsic.Gaussian(scan.bandwidths_x[0]), hsic.Gaussian(scan.bandwidths_y[0])
     spike = hsic.independence_test(x, y, kernel=kernels, **CLASSIC).null_distribution

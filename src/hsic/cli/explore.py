@@ -1,14 +1,17 @@
 """`hsic explore`."""
 
+import sys
 import webbrowser
 from contextlib import suppress
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from hsic.cli.reading import ReadFlags, load
+from hsic.cli.reading import ReadFlags
+from hsic.cli.terminal import say
 from hsic.runtime.extras import require_extra
 from hsic.runtime.progress import reporting
+from hsic.runtime.remedies import message_of
 
 
 def explore(
@@ -24,14 +27,15 @@ def explore(
     Parameters
     ----------
     file
-        A CSV, TSV, xlsx or Parquet file to start with. Without one, the flags for reading apply to uploads.
+        A file or folder to start with. The flags for reading apply to it, or else to the first upload.
     port
         The port to listen on. By default a free one is chosen.
     browser
         Whether to open the page in a browser.
     """
-    require_extra("bokeh", "explore")
-    from hsic.explorer.data import Source
+    for module in ("jinja2", "matplotlib", "tornado"):
+        require_extra(module, "explore")
+    from hsic.explorer.files import File, Source
     from hsic.explorer.server import serve
 
     def ready(url: str) -> None:
@@ -40,6 +44,13 @@ def explore(
             webbrowser.open(url)
 
     options = reading.options()
-    source = None if file is None else Source(load(file, None, options), file, options)
+    first = None if file is None else File(file, sys.stdin.buffer.read() if file == "-" else None)
+    if first is not None:
+        try:
+            say(Source(first, options).table.description)
+        except ValueError as refusal:
+            # The page can offer a choice. It can do nothing about a file that is absent or damaged.
+            if not message_of(refusal).remedies:
+                raise
     with suppress(KeyboardInterrupt), reporting(None):
-        serve(source, options if file is None else ReadFlags().options(), port, ready)
+        serve(first, options, port, ready)

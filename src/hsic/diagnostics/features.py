@@ -70,10 +70,15 @@ def _unit_powers(x: Variable, degree: int) -> Array:
     """Powers by rows, each with mean 0 and length 1."""
     if x.width > 1:
         raise ValueError(f"Powers are of one column, and {x.role} has {x.width}. Pass one of them.")
-    column = centred(numbers_of(x, "powers"))[0][:, 0]
+    return standardised_powers(numbers_of(x, "powers")[:, 0], degree) / x.n**0.5
+
+
+def standardised_powers(values: Array, degree: int) -> Array:
+    """The powers up to `degree` of `values` about their mean, by rows, each with mean 0 and variance 1."""
+    column = centred(values[:, None])[0][:, 0]
     column -= column.mean()
-    powers = np.cumprod(np.broadcast_to(column / (np.abs(column).max() or 1), (degree, x.n)), axis=0)
+    powers = np.cumprod(np.broadcast_to(column / (np.abs(column).max() or 1), (degree, len(column))), axis=0)
     powers -= powers.mean(axis=1, keepdims=True)
-    lengths = np.linalg.norm(powers, axis=1, keepdims=True)
+    deviations = powers.std(axis=1, keepdims=True)
     # The even powers of two equally common values are constant but for rounding.
-    return powers / np.where(lengths > 1e-12 * x.n**0.5, lengths, np.inf)
+    return powers / np.where(deviations > 1e-12, deviations, np.inf)

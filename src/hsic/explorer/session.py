@@ -1,140 +1,124 @@
-"""One visitor's page: from what they do to what they see."""
+"""One open page: from its controls to what it shows, with long work kept out of the way of short."""
 
-import base64
-from collections.abc import Collection
-from dataclasses import asdict
-from typing import Any, Protocol
+import logging
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
-from hsic.explorer.controls import DATA, DEFINE_DATA, RANGES, Controls
-from hsic.explorer.data import UPLOAD_BYTES, Data, Source, drawn, example
-from hsic.explorer.parts.bandwidth import Bandwidth
-from hsic.explorer.parts.correlation import Correlation
-from hsic.explorer.parts.features import Features
-from hsic.explorer.parts.similarity import Similarity
-from hsic.explorer.parts.tables import Tables
-from hsic.explorer.view import View
-from hsic.inputs.files import ReadOptions, read_table
-from hsic.inputs.variables import MIN_ROWS
+from markupsafe import escape
+
+from hsic.explorer.advice import REFUSALS, in_page_terms
+from hsic.explorer.controls import Controls
+from hsic.runtime.progress import reporting
+from hsic.runtime.remedies import message_of
 from hsic.runtime.threads import own_threads
 
+Slots: TypeAlias = Mapping[str, str]
+"""The content of the page's elements, by their `data-slot`. It is text, unless a template made it."""
 
-class Part(Protocol):
+_PATIENCE = 0.3
+"""Seconds after which work reports its progress, and is given up once it is out of date. Shorter work is finished, so
+that a slider which is being dragged shows something."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    name: str
+    """The page's elements with this `data-panel` fade while it is out of date."""
     reads: tuple[str, ...]
     """The controls that it must be shown again for."""
-    plots: list[Any]
+    show: Callable[[Controls], Slots]
 
-    def show(self, data: Data, controls: Controls, view: View) -> None: ...
+    def key(self, controls: Controls) -> tuple[Any, ...]:
+        return tuple(getattr(controls, name) for name in self.reads)
+
+    def slots(self, controls: Controls) -> Slots:
+        """What `show` gives, or else why not, in the slot NAME-problem."""
+        try:
+            return self.show(controls)
+        except REFUSALS as refusal:
+            return {f"{self.name}-problem": in_page_terms(message_of(refusal))}
+        except Exception:
+            logging.getLogger(__name__).exception("The explorer could not show its %s.", self.name)
+            return {f"{self.name}-problem": "Something went wrong. The terminal has the details."}
+
+
+class _Superseded(BaseException):
+    """Like KeyboardInterrupt, it must pass any handler in the work that it stops."""
 
 
 class Session:
-    def __init__(self, source: Source | None, upload_options: ReadOptions) -> None:
-        self.controls, self.upload_options = Controls(), upload_options
-        self.parts: list[Part] = [Correlation(), Features(), Tables(), Bandwidth(), Similarity()]
-        self.source: Source | None = None
-        if source is not None:
-            self._open(source)
-        self.data = drawn([])
-        self.shown: tuple[dict[str, Any], Source | None] = {}, None
-        self.stale: set[int] = set()
+    """Each lane of panels has a thread, which shows them one at a time for the latest controls."""
 
-    @own_threads()
-    def respond(self, actions: list[tuple[str, Any]], in_view: Collection[int] = range(5)) -> View:
-        """Carry out the actions. Of the parts that they change, show those `in_view` and keep the rest for later."""
-        view = View(texts={"error": ""} if actions else {})
-        for name, value in actions:
+    def __init__(self, lanes: Sequence[Sequence[Panel]], send: Callable[[dict[str, Any]], None]) -> None:
+        self._panels, self._send = [panel for lane in lanes for panel in lane], send
+        self._changed = threading.Condition()
+        self._controls, self._number, self._open = Controls(), 0, True
+        self._wanted: Collection[str] = ()
+        self._in_view: Collection[str] = ()
+        self._shown: dict[str, tuple[Any, ...]] = {}
+        self._slots: dict[str, dict[str, str]] = {}
+        for lane in lanes:
+            threading.Thread(target=self._work, args=[lane], daemon=True).start()
+
+    def update(self, number: int, controls: Controls, wanted: Collection[str], in_view: Collection[str]) -> None:
+        """Bring the `wanted` panels up to date, those `in_view` first. Replies carry the request's `number`."""
+        with self._changed:
+            self._number, self._controls, self._wanted, self._in_view = number, controls, wanted, in_view
+            self._reply()
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        with self._changed:
+            self._open = False
+            self._changed.notify_all()
+
+    def _stale(self, panels: Sequence[Panel]) -> list[Panel]:
+        wanted = [panel for panel in panels if panel.name in self._wanted]
+        return [panel for panel in wanted if self._shown.get(panel.name) != panel.key(self._controls)]
+
+    def _reply(self, **more: Any) -> None:
+        self._send({"number": self._number, "stale": [panel.name for panel in self._stale(self._panels)], **more})
+
+    def _work(self, lane: Sequence[Panel]) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: not self._open or self._stale(lane))
+                if not self._open:
+                    return
+                # Of equals, the one that has waited longest goes first, so that a dragged slider moves them all.
+                waiting = {name: place for place, name in enumerate(self._shown)}
+                panel = min(self._stale(lane), key=lambda p: (p.name not in self._in_view, waiting.get(p.name, -1)))
+                controls = self._controls
             try:
-                self._act(name, value)
-            except (ValueError, TypeError, MemoryError) as error:
-                view.texts["error"] = str(error)
-        before, source = self.shown
-        now = asdict(self.controls)
-        changed = {name for name in now if source is not self.source or now[name] != before.get(name)}
-        self.stale |= {i for i, part in enumerate(self.parts) if changed & set(part.reads)}
-        try:
-            if changed & set(DEFINE_DATA):
-                self.controls.shuffles = 0
-                self._use(self._data(), view)
-            self._show(in_view, view)
-        except (ValueError, MemoryError) as error:
-            # Pictures of the previous data must not stand under the new names.
-            view.texts["error"] = str(error)
-            self._use(drawn([]), view)
-            self.stale = set(range(len(self.parts)))
-            self._show(in_view, view)
-        if self.source is not None and source is not self.source:
-            view.choices = {"x": self.source.columns, "y": self.source.columns}
-        self.shown = asdict(self.controls), self.source
-        view.values = {name: value for name, value in now.items() if name != "points"}
-        view.texts |= {f"{name}-value": text for name, text in self.controls.readings().items()}
-        view.more = bool(self.stale)
-        return view
+                with own_threads(), reporting(self._listener(panel, controls)):
+                    slots = panel.slots(controls)
+            except _Superseded:
+                continue
+            self._deliver(panel, controls, slots)
 
-    def _show(self, in_view: Collection[int], view: View) -> None:
-        for i in sorted(self.stale.intersection(in_view)):
-            self.stale.remove(i)
-            self.parts[i].show(self.data, self.controls, view)
+    def _listener(self, panel: Panel, controls: Controls) -> Callable[[str, int, int | None], None]:
+        due = time.monotonic() + _PATIENCE
 
-    def _act(self, name: str, value: Any) -> None:
-        controls = self.controls
-        match name:
-            case _ if name in RANGES:
-                controls.slide(name, value)
-            case "data" if value in DATA and (value != "table" or self.source):
-                controls.data = value
-            case "x" | "y" if self.source and value in self.source.columns:
-                setattr(controls, name, value)
-            case "point" if controls.data == "drawn":
-                controls.points.append((round(float(value[0]), 3), round(float(value[1]), 3)))
-            case "undo":
-                del controls.points[-1:]
-            case "clear":
-                controls.points.clear()
-            case "resample":
-                controls.seed += 1
-            case "shuffle":
-                controls.shuffles += 1
-            case "restore":
-                controls.shuffles = 0
-            case "unpaired":
-                controls.unpaired = bool(value)
-            case "reset":
-                for each in Similarity.reads:
-                    setattr(controls, each, getattr(Controls(), each))
-            case "upload":
-                self._open(self._uploaded(**value))
+        def listen(step: str, done: int, total: int | None) -> None:
+            nonlocal due
+            if time.monotonic() < due:
+                return
+            due = time.monotonic() + _PATIENCE / 3
+            with self._changed:
+                if not self._open or panel.key(controls) != panel.key(self._controls):
+                    raise _Superseded
+                self._reply(progress={"step": step, "done": done, "total": total})
 
-    def _uploaded(self, name: str, size: int, content: str) -> Source:
-        """The page sends no content when the size is over the limit."""
-        if size > UPLOAD_BYTES:
-            raise ValueError(
-                f"{name} is {size / 1e6:,.1f} MB, and the limit for an upload is {UPLOAD_BYTES / 1e6:.0f} MB. "
-                "Open it from the terminal instead, with hsic explore FILE."
-            )
-        table = read_table(base64.b64decode(content), None, self.upload_options, name=name)
-        return Source(table, name, self.upload_options)
+        return listen
 
-    def _open(self, source: Source) -> None:
-        self.source, self.controls.data = source, "table"
-        self.controls.x, self.controls.y = source.columns[:2]
-
-    def _data(self) -> Data:
-        controls = self.controls
-        if controls.data == "table" and self.source is not None:
-            return self.source.pair(controls.x, controls.y)
-        if controls.data == "drawn":
-            return drawn(controls.points)
-        return example(controls.data, controls.n, controls.noise, controls.seed)
-
-    def _use(self, data: Data, view: View) -> None:
-        self.data = data
-        kind = self.controls.data if self.controls.data in ("drawn", "table") else "example"
-        notes = [*data.notes, *(data.adaptive.notes if data.enough and kind == "table" else ())]
-        too_few = f"A test needs at least {MIN_ROWS} points, and there {'is' if data.n == 1 else 'are'} {data.n}."
-        view.texts |= {
-            "notes": "\n".join(notes),
-            "too-few": "" if data.enough else too_few + " Click in the first chart to add some." * (kind == "drawn"),
-            "x-name": data.names[0],
-            "y-name": data.names[1],
-            "python": data.python() if data.enough else "",
-        }
-        view.flags["kind"] = kind
+    def _deliver(self, panel: Panel, controls: Controls, slots: Slots) -> None:
+        """Send the slots that changed. One that the panel no longer fills is emptied, so nothing old stays in view."""
+        before, now = self._slots.get(panel.name, {}), {name: str(escape(each)) for name, each in slots.items()}
+        with self._changed:
+            self._shown.pop(panel.name, None)
+            self._shown[panel.name], self._slots[panel.name] = panel.key(controls), now
+            changed = {name: now.get(name, "") for name in before | now if now.get(name) != before.get(name)}
+            self._reply(panel=panel.name, slots=changed)

@@ -1,0 +1,129 @@
+"""Charts as SVG. Places are percentages, so the style sheet sets every size and colour, and no script draws."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.ticker import MaxNLocator
+
+from hsic.explorer.markup import pieces
+from hsic.runtime.arrays import Array
+
+_LETTERS_ACROSS = 40
+_SHADES = 24
+"""Steps of colour on each side of zero, about as many as the eye tells apart."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    low: float
+    high: float
+    ticks: Sequence[tuple[float, str]] = ()
+
+    @classmethod
+    def between(cls, name: str, low: float, high: float) -> "Axis":
+        """With round numbers as ticks."""
+        values = round_numbers(low, high)
+        return cls(name, low, high, list(zip(values, distinct_texts(values), strict=True)))
+
+    @classmethod
+    def around(cls, name: str, *values: Any) -> "Axis":
+        """One that holds all the values, with some room."""
+        joined = np.hstack(values)
+        low, high = (float(joined.min()), float(joined.max())) if len(joined) else (0.0, 0.0)
+        room = 0.06 * high - 0.06 * low or abs(high) or 1.0
+        return cls.between(name, low - room, high + room)
+
+    def share(self, values: Any) -> Array:
+        """Where values lie, from 0 to 1."""
+        return (np.asarray(values, dtype=float) / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
+
+    def holds(self, values: Array) -> Array:
+        return (self.low <= values) & (values <= self.high)
+
+    def labels(self) -> list[tuple[float, str]]:
+        return [(round(100 * share, 2), text) for at, text in self.ticks if 0 <= (share := float(self.share(at))) <= 1]
+
+    def widest(self) -> str:
+        return max((text for _, text in self.labels()), key=len, default="")
+
+    def crowded(self) -> bool:
+        """Whether the labels would run together side by side, on a phone."""
+        return len(self.labels()) * (len(self.widest()) + 1) > _LETTERS_ACROSS
+
+
+def round_numbers(low: float, high: float) -> Array:
+    return np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high))
+
+
+def distinct_texts(values: Sequence[float] | Array) -> list[str]:
+    """The numbers, with enough digits to tell them apart."""
+    for digits in range(3, 17):
+        texts = [_number(float(f"{value:.{digits}g}")) for value in values]
+        if len(set(texts)) == len(texts):
+            break
+    return texts
+
+
+def _number(value: float) -> str:
+    """Commas only from 10,000 on, which leaves years alone."""
+    return (f"{value:z,.15g}" if abs(value) >= 1e4 else f"{value:z.15g}").replace("-", "\N{MINUS SIGN}")
+
+
+@dataclass
+class Chart:
+    """Marks on two axes. A mark's `look` is its class in the style sheet."""
+
+    about: str
+    x: Axis
+    y: Axis
+    look: str = ""
+    marks: list[str] = field(default_factory=list)
+
+    def _places(self, x: Any, y: Any) -> list[tuple[float, float]]:
+        """Percentages from the left and from the top. A mark far outside need only be out of sight."""
+        places = np.column_stack(np.broadcast_arrays(self.x.share(x), 1 - self.y.share(y)))
+        return (100 * places.clip(-9, 10)).round(2).tolist()
+
+    def dots(self, x: Any, y: Any, look: str = "dot", radius: float = 3.2) -> "Chart":
+        circles = "".join(f'<circle cx="{a}%" cy="{b}%" r="{radius}"/>' for a, b in self._places(x, y))
+        self.marks.append(f'<g class="{look}">{circles}</g>')
+        return self
+
+    def boxes(self, left: Any, right: Any, bottom: Any, top: Any, look: str) -> "Chart":
+        corners = zip(self._places(left, top), self._places(right, bottom), strict=True)
+        boxes = "".join(
+            f'<rect x="{a}%" y="{b}%" width="{c - a:.2f}%" height="{d - b:.2f}%"/>' for (a, b), (c, d) in corners
+        )
+        self.marks.append(f'<g class="{look}">{boxes}</g>')
+        return self
+
+    def line(self, x: Any, y: Any, look: str) -> "Chart":
+        points = " ".join(f"{a},{b}" for a, b in self._places(x, y))
+        self.marks.append(_stretched(100, f'<polyline class="{look}" points="{points}"/>'))
+        return self
+
+    def level(self, y: float, look: str) -> "Chart":
+        return self.line([self.x.low, self.x.high], y, look)
+
+    def html(self) -> Markup:
+        return pieces.chart(self, Markup("".join(self.marks)))
+
+
+def shaded(values: Array, limit: float) -> Markup:
+    """A square table as cells of colour, full at plus and minus `limit`. The cells of one shade are one path."""
+    shades = np.rint(_SHADES * np.clip(values / limit, -1, 1))
+    paths = []
+    for shade in np.unique(shades[shades != 0]):
+        cells = "".join(f"M{j} {i}h1v1h-1z" for i, j in np.argwhere(shades == shade).tolist())
+        paths.append(
+            f'<path class="{"more" if shade > 0 else "less"}" opacity="{abs(shade) / _SHADES:.2f}" d="{cells}"/>'
+        )
+    return Markup(_stretched(len(values), "".join(paths)))
+
+
+def _stretched(side: int, content: str) -> str:
+    return f'<svg viewBox="0 0 {side} {side}" preserveAspectRatio="none">{content}</svg>'

@@ -1,1 +1,0 @@
-"""The five parts of the page. Each owns its figures, and fills in its own words."""

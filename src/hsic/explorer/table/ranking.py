@@ -1,0 +1,89 @@
+"""Every pair of columns, as a ranked list and as a heatmap."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hsic.explorer.advice import in_page_terms
+from hsic.explorer.controls import PAIR, QUESTION, START, Controls
+from hsic.explorer.markup import pieces
+from hsic.explorer.session import Panel, Slots
+from hsic.explorer.table.question import Question, ranking_of, result_of
+from hsic.explorer.verdicts import HEADLINES, pvalue_text, state_of
+from hsic.inference.screening.result import ScreenResult
+from hsic.inputs.files.table import name_key
+from hsic.presentation.plots.screen import Grid
+from hsic.presentation.words.screen import remarks, verdict
+
+_HEATMAP_COLUMNS = 40
+
+
+@dataclass(frozen=True)
+class _Ranked:
+    place: int
+    x: str
+    y: str
+    strength: float
+    state: str
+    outcome: str
+
+    @classmethod
+    def at(cls, result: ScreenResult, index: int) -> "_Ranked":
+        pair = {name: values[index] for name, values in result.pairs.items()}
+        state, pvalue = state_of(pair["reject"], pair.get("undecided", False)), pair["adjusted_pvalue"]
+        outcome = f"{HEADLINES[state].lower()}, p {'< 0.001' if pvalue < 0.001 else f'= {pvalue:.2g}'}"
+        return cls(index + 1, pair["x"], pair["y"], float(pair["cka"]), state, outcome)
+
+
+def _overview(controls: Controls) -> Slots:
+    if (question := Question.of(controls)) is None:
+        return {}
+    result = ranking_of(question)
+    grid = Grid.of(result, _HEATMAP_COLUMNS)
+    cells = [[None if index < 0 else _Ranked.at(result, index) for index in row] for row in grid.places.tolist()]
+    # The reader's questions stand above, with their answers to click.
+    others = {name: why for name, why in result.set_aside.items() if name not in question.table.set_aside}
+    readable = replace(result, set_aside=others)
+    return {
+        "summary": in_page_terms(verdict(result)),
+        "heatmap": pieces.heatmap(grid.rows, cells),
+        "heatmap-key": f"A dot marks a dependent pair, and a ring one that cannot be told.{grid.scope(result)}",
+        "remarks": pieces.lines(map(in_page_terms, remarks(readable, len(result)))),
+    }
+
+
+def _list(controls: Controls) -> Slots:
+    if (question := Question.of(controls)) is None:
+        return {}
+    result = ranking_of(question)
+    names = [name for name in result.columns if name_key(controls.search) in name_key(name)]
+    found = np.flatnonzero(_among(result, "x", names) | _among(result, "y", names))
+    more = controls.listed + START["listed"] if len(found) > controls.listed else None
+    return {"ranking": pieces.ranking([_Ranked.at(result, int(index)) for index in found[: controls.listed]], more)}
+
+
+def _standing(controls: Controls) -> Slots:
+    """The open pair as one of many. Its own test does not allow for the others, so the two verdicts can differ."""
+    if (question := Question.of(controls)) is None or len(result := ranking_of(question)) == 1:
+        return {}
+    names = [controls.x, controls.y]
+    if not len(found := np.flatnonzero(_among(result, "x", names) & _among(result, "y", names))):
+        return {}
+    pair = _Ranked.at(result, int(found[0]))
+    among = f"Allowing for all {len(result):,} pairs: {pair.outcome}."
+    if pair.state != "none" or not (alone := result_of(question, *names)).reject:
+        return {"standing": f"That is for this pair alone. {among}"}
+    title = f"Dependent alone, but could be luck among {len(result):,} pairs"
+    detail = f"If you meant to test this pair before you saw the ranking, {pvalue_text(alone)}. {among}"
+    return {"overruled": pieces.verdict(title, "undecided", detail)}
+
+
+def _among(result: ScreenResult, side: str, names: list[str]) -> np.ndarray:
+    return np.fromiter(map(set(names).__contains__, result.pairs[side]), bool, len(result))
+
+
+PANELS = [
+    Panel("list", (*QUESTION, "search", "listed"), _list),
+    Panel("ranking", QUESTION, _overview),
+    Panel("standing", PAIR, _standing),
+]
