@@ -8,7 +8,7 @@ from hsic.diagnostics.tables import Agreement, agreement
 from hsic.grams.approximations import Binned, Exact, Nystrom, RandomFeatures
 from hsic.grams.factor import Factor
 from hsic.inference.bootstrap import bootstrap_test
-from hsic.inference.causal_learn import register_causal_learn
+from hsic.inference.causal import dowhy_test, pgmpy_test, register_causal_learn, tigramite_test
 from hsic.inference.conditional import conditional_test
 from hsic.inference.independence import independence_test
 from hsic.inference.joint import joint_test
@@ -79,16 +79,19 @@ __all__ = [
     "conditional_test",
     "datasets",
     "distance_summary",
+    "dowhy_test",
     "factor",
     "feature_correlations",
     "feature_scores",
     "independence_test",
     "joint_test",
+    "pgmpy_test",
     "read_table",
     "register_causal_learn",
     "residual_test",
     "screen",
     "statistic",
+    "tigramite_test",
     "weighted_chi2_logsf",
     "weighted_chi2_sf",
 ]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import hsic
-from hsic.inference.causal_learn import ColumnTests
-from hsic.inference.conditional import columns
+from hsic.inference.causal.columns import ColumnTests
+from hsic.inference.conditional import holding
 
 a, b, e, f = np.random.default_rng(0).normal(size=(4, 400))
 c = a**2 + np.sin(2 * b) + e / 2
@@ -27,14 +27,14 @@ def test_the_p_values_are_those_of_the_tests(kernel):
     assert tests(3, 0, (2, 1)) == pytest.approx(hsic.conditional_test(a, DATA[:, 3], DATA[:, 1:3], **options).pvalue)
 
 
-def test_answers_do_not_depend_on_the_order_of_questions_and_columns_are_prepared_once(monkeypatch):
-    expected, prepared = ColumnTests(DATA)(0, 3, [2]), []
-    levels_of = columns.levels_of
-    monkeypatch.setattr(columns, "levels_of", lambda column: prepared.append(1) or levels_of(column))
+def test_answers_do_not_depend_on_the_order_of_questions_and_columns_are_fitted_once(monkeypatch):
+    expected, fitted, regress = ColumnTests(DATA)(0, 3, [2]), [], holding.regress
+    monkeypatch.setattr(holding, "regress", lambda *given: fitted.append(1) or regress(*given))
     tests = ColumnTests(DATA)
-    tests(1, 3, [0, 2])
+    tests(1, 3, [2])
+    tests(0, 1, [2])
     assert tests(3, 0, np.array([2])) == expected
-    assert len(prepared) == 4
+    assert len(fitted) == 3
 
 
 def test_categories_and_missing_values():

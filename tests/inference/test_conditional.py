@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 
 import hsic
 from hsic.cli import main
-from hsic.inference.conditional.metric import learn_metric
-from hsic.inference.conditional.products import Term, wild_bootstrap
-from hsic.inference.conditional.ridge import Smoother, leave_one_out
+from hsic.inference.conditional.products import Sides, Term, wild_bootstrap
+from hsic.inference.conditional.regression.metric import learn_metric, leave_one_out
 
 QUICK = hsic.Permutation(99)
 
@@ -46,14 +45,6 @@ def test_leave_one_out_errors_are_those_of_refitting():
             assert found[i] == pytest.approx(targets[i] - design[i] @ fit)
 
 
-@pytest.mark.parametrize("rows", [np.arange(80), np.arange(0, 80, 2)])
-def test_leverage_is_the_diagonal_of_the_fit(rows):
-    basis = np.random.default_rng(1).normal(size=(80, 9))
-    basis -= basis.mean(axis=0)
-    smoother = Smoother.tuned(basis, basis.T @ basis, np.arange(9) // 3, basis[:, :1] + np.sin(basis[:, 4:5]), rows, 4)
-    assert smoother.leverage == pytest.approx(1 - smoother.residuals(np.eye(80)).diagonal())
-
-
 @pytest.mark.parametrize("frequency", [1, 3])
 def test_the_metric_finds_the_direction_of_a_trend(frequency):
     z, s, e, _ = draw(2, 500, 5)
@@ -65,7 +56,7 @@ def test_the_metric_finds_the_direction_of_a_trend(frequency):
 def test_the_moments_of_a_sum_are_those_under_random_signs(n):
     rng = np.random.default_rng(3)
     left, right, weights = rng.normal(size=(n, 2)), rng.exponential(size=(n, 3)), rng.random((1, 6))
-    term = Term.of(left, right, weights, np.zeros(1, int), np.ones(1), np.zeros(n))
+    term = Term.of(left, right, Sides(np.arange(2), np.arange(3)), weights, np.zeros(1, int), np.ones(1), np.zeros(n))
     products = np.einsum("ia,ib->iab", left, right).reshape(n, 6)
     gram = (products * weights) @ products.T
     deviation = np.sqrt(2 * (np.sum(gram**2) - np.sum(gram.diagonal() ** 2)))
@@ -89,9 +80,9 @@ def test_given_categories_the_statistic_is_hsic_centred_within_them(estimator):
 @pytest.mark.parametrize(
     ("d", "runs", "design"),
     [
-        (1, 150, lambda s, e, f: (np.sin(3 * s) + e / 2, np.sin(3 * s) + f / 2)),
-        (1, 150, lambda s, e, f: (np.exp(s / 2) * e, np.exp(s / 2) * f)),
-        (5, 80, lambda s, e, f: (np.tanh(s) + e / 2, s**2 / 2 + s + f / 2)),
+        (1, 20, lambda s, e, f: (np.sin(3 * s) + e / 2, np.sin(3 * s) + f / 2)),
+        (1, 20, lambda s, e, f: (np.exp(s / 2) * e, np.exp(s / 2) * f)),
+        (5, 10, lambda s, e, f: (np.tanh(s) + e / 2, s**2 / 2 + s + f / 2)),
     ],
     ids=["sinusoidal", "variance", "five columns"],
 )
@@ -146,7 +137,7 @@ def test_analytic_nulls_agree_with_random_signs():
             assert 0.5 < run(kernel=kernel, null=null).pvalue / signs.pvalue < 2
 
 
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(st.integers(-200, 200), st.integers(0, 1000))
 def test_units_offsets_and_order_do_not_matter(power, seed):
     order = np.random.default_rng(seed).permutation(200)

@@ -24,6 +24,7 @@ def screen(
     /,
     *,
     target: str | None = None,
+    given: Names = (),
     column: Names = (),
     exclude: Names = (),
     keep: Names = (),
@@ -46,6 +47,8 @@ def screen(
         A CSV, TSV, xlsx or Parquet file, a folder of CSV or Parquet files, or - for standard input.
     target
         Test every column against this one, instead of all pairs.
+    given
+        Hold this column fixed in every test. Repeat for more.
     column
         Read only this column. Repeat for more.
     exclude
@@ -80,17 +83,20 @@ def screen(
             if source.is_dir() and source.resolve() in path.resolve().parents:
                 raise ValueError(f"Cannot write {path}: it is in the folder being read, where it would count as data.")
     targets = [] if target is None else [target]
-    wanted = [*column, *targets, *calibrating.columns] if column else None
+    wanted = [*column, *targets, *given, *calibrating.columns] if column else None
     if target in exclude:
         raise ValueError(f"{target!r} is both the --target and excluded.")
+    if both := set(given) & set(exclude):
+        raise ValueError(f"{both.pop()!r} is both --given and excluded.")
     unread = tuple(name for name in exclude if name_key(name) not in map(name_key, calibrating.columns))
     options = replace(reading.options(), exclude=unread)
     with opened(file, wanted, options, scheduler, set_aside=True) as table:
         left_out = find_readable(calibrating.columns, table, table.set_aside)
-        find_readable(targets, table, table.set_aside)
+        find_readable([*targets, *given], table, table.set_aside)
         result = hsic.screen(
             table.select([name for name in table if name not in left_out]),
             target,
+            given=given,
             correction=correction,
             null=calibrating.chosen(table),
             alpha=alpha,

@@ -45,6 +45,9 @@ JOINT_EXACT_ROWS = 50_000
 LINGAM_ROWS = 30_000
 """Past this, lingam's moments, which visit all pairs of rows, are refused."""
 
+SINGLE_BASIS_ROWS = 10_000
+"""Past this, the basis of a regression on z is kept in single precision, to save memory."""
+
 SCAN_DIAGONAL_ROWS = 120
 """Up to here, a scan whose bandwidths move in step is faster as all their pairs at once."""
 SCAN_CELLS = 8e7

@@ -40,12 +40,11 @@ class Eigenfeatures:
         top = (-shares.sum(axis=0)).argsort(kind="stable")[:count]
         return self.values[:, top] / np.sqrt(np.maximum(variances[top], 1e-300))
 
-    def widest(self, count: int) -> tuple[Array, Array]:
-        """At most `count` features that carry the first kernel, and their weights in it."""
+    def widest(self, count: int) -> Array:
+        """The positions of at most `count` features that carry the first kernel."""
         variances = np.square(self.values).mean(axis=0) * self.weights[0]
         top = (-variances).argsort(kind="stable")[:count]
-        top = top[variances[top] >= 0.1 * variances.max()]
-        return self.values[:, top], self.weights[0, top]
+        return top[variances[top] >= 0.1 * variances.max()]
 
 
 def eigenfeatures_of(factor: Factor, *, whole: bool = False) -> Eigenfeatures:

@@ -1,7 +1,9 @@
 """Columns in forms that suit a regression, whatever their units."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -47,9 +49,12 @@ class Covariate:
         return standardised(values[self.codes])
 
     @cached_property
-    def deviation(self) -> float:
+    def unit(self) -> float:
+        """What one unit of `tame` stands for in the data: their deviation, or that of a normal with their quartiles."""
         size = np.abs(self.levels.values).max()
-        return float(size * (self.levels.values / size)[self.codes].std())
+        values = (self.levels.values / size)[self.codes]
+        spread = 0.0 if self.tame is self.values else np.ptp(np.quantile(values, [0.25, 0.75])) / 1.349
+        return float(size * (spread or values.std()))
 
     @cached_property
     def tame(self) -> Array:
@@ -69,6 +74,13 @@ class Covariate:
         """Rows by the `count` most common labels."""
         common = (-self.levels.counts).argsort(kind="stable")[:count]
         return np.equal.outer(self.codes, common).astype(np.float32)
+
+
+def has_no_columns(z: Any) -> bool:
+    """Whether z is empty, as at the start of a causal search."""
+    if hasattr(z, "shape"):
+        return len(z.shape) == 2 and z.shape[1] == 0
+    return z is None or (isinstance(z, list | tuple | Mapping) and not z)
 
 
 def columns_of(x: Variable, *, categorical: bool = False) -> list[Covariate]:
@@ -91,3 +103,54 @@ def standardised(values: Array) -> Array:
     values = values - values.mean(axis=0)
     deviation = np.sqrt(np.square(values).mean(axis=0))
     return values / np.where(deviation > 0, deviation, 1)
+
+
+class Groups:
+    """The rows that share a code."""
+
+    def __init__(self, codes: Array) -> None:
+        self.codes, self.sizes = codes, np.bincount(codes)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def design(self, functions: Array) -> Any:
+        """A sparse matrix with a column for each group and function, which is 0 outside that group."""
+        from scipy.sparse import csr_array
+
+        n, width = functions.shape
+        places = (self.codes[:, None] * width + np.arange(width)).ravel()
+        return csr_array((functions.ravel(), places, np.arange(n + 1) * width), shape=(n, len(self) * width))
+
+    @cached_property
+    def _members(self) -> Any:
+        return self.design(np.ones((len(self.codes), 1))).T
+
+    def means(self, values: Array) -> Array:
+        """Groups by columns."""
+        if len(self) == 1:
+            return values.mean(axis=0, dtype=float, keepdims=True)
+        return np.asarray(self._members @ values / np.maximum(self.sizes, 1)[:, None])
+
+    def centred(self, values: Array) -> Array:
+        """`values` less their mean in each group."""
+        means = self.means(values).astype(values.dtype)
+        return values - (means if len(self) == 1 else means[self.codes])
+
+    def leverage(self) -> Array:
+        """Each row's weight in its group's mean. A group's only row has no residual, and so nothing to correct."""
+        return 1 / np.maximum(self.sizes, 2)[self.codes]
+
+
+def unless_rounding(residuals: Array, values: Array, share: float = 1e-9) -> Array:
+    """`residuals`, with 0 in each column that is too small a `share` of its `values` to be more than rounding."""
+    return residuals * (np.square(residuals).sum(axis=0) > share * np.square(values).sum(axis=0))
+
+
+def orthonormal(columns: Array) -> Array:
+    """Orthonormal rows that span the same space as `columns`."""
+    sizes = np.linalg.norm(columns, axis=0)
+    columns = columns / np.maximum(sizes, 1e-6 * sizes.max())
+    values, vectors = np.linalg.eigh(columns.T @ columns)
+    kept = values > 1e-8 * values[-1]
+    return np.asarray((vectors[:, kept] / np.sqrt(values[kept])).T @ columns.T)

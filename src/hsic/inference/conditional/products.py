@@ -18,16 +18,33 @@ from hsic.runtime.threads import stream
 
 _SIGNS = 512
 """Past this many rows, several share one sign."""
-LOCAL_WEIGHT = 1.0
 _WIDEST_WEIGHT = 1.25
 """Most dependence that is left after conditioning is close to a correlation."""
 _HARMONICS = np.array([[1, 0.05, 0, 0], [1, 0.8, 0.55, 0.3]])
 
 
 @dataclass(frozen=True)
+class Sides:
+    """Which features of x and of y are multiplied, and the functions of z, if any, by which each row is weighted."""
+
+    x: Array
+    y: Array
+    waves: Array | None = None
+
+    def of(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """Two matrices whose columns are to be multiplied in all pairs, from all features of x and of y."""
+        a, b = x[:, self.x], y[:, self.y]
+        return (a, b) if self.waves is None else ((a[:, :, None] * b[:, None]).reshape(len(a), -1), self.waves)
+
+    def totals(self, x: Array, y: Array) -> Array:
+        return product(*self.of(x, y)).ravel()
+
+
+@dataclass(frozen=True)
 class Term:
     """The products of some features of x with some of y, and the sums of squares that pairs of kernels make of them."""
 
+    sides: Sides
     pairs: Array
     """The flat position of each sum in the table of x's kernels by y's."""
     search_weights: Array
@@ -43,8 +60,9 @@ class Term:
 
     @classmethod
     def of(
-        cls, left: Array, right: Array, weights: Array, pairs: Array, search_weights: Array, leverage: Array
+        cls, x: Array, y: Array, sides: Sides, weights: Array, pairs: Array, search_weights: Array, leverage: Array
     ) -> "Term":
+        left, right = sides.of(x, y)
         n, size = len(left), weights.shape[1]
         signs = min(n, _SIGNS)
 
@@ -65,7 +83,7 @@ class Term:
         for more in pieces:
             for total, part in zip(sums, more, strict=True):
                 total += part
-        return cls(pairs, search_weights, weights, *sums)
+        return cls(sides, pairs, search_weights, weights, *sums)
 
     @cached_property
     def mean(self) -> Array:
@@ -104,26 +122,34 @@ def pooled_terms(x: Eigenfeatures, y: Eigenfeatures, leverage: Array) -> list[Te
             weights = np.kron(x.weights[np.ix_(i, a)], y.weights[np.ix_(j, b)])
             pairs = np.add.outer(i * len(y.weights), j).ravel()
             terms.append(
-                Term.of(x.values[:, a], y.values[:, b], weights, pairs, search_weights.ravel()[pairs], leverage)
+                Term.of(x.values, y.values, Sides(a, b), weights, pairs, search_weights.ravel()[pairs], leverage)
             )
     return terms
 
 
-def local_term(x: Eigenfeatures, y: Eigenfeatures, z: list[Covariate], leverage: Array) -> Term:
-    """Sums in which each row is weighted by functions of z, for a dependence that changes with z and averages out.
-
-    Only the widest kernels of x and y take part, with a wide and a narrow kernel on each column of z.
-    """
-    blocks = [c.indicators(8) * 1.5 if c.block.categorical else c.cosines(4 if len(z) < 3 else 2) for c in z[:16]]
+def waves_of(z: list[Covariate]) -> tuple[Array, Array]:
+    """Centred functions of each column of z, and their weights in a wide and in a narrow kernel on it."""
+    blocks = [
+        c.indicators(8) * 1.5 if c.block.categorical or not c.varies else c.cosines(4 if len(z) < 3 else 2)
+        for c in z[:16]
+    ]
     scales = [
         np.ones((2, block.shape[1])) if c.block.categorical else _HARMONICS[:, : block.shape[1]]
         for c, block in zip(z, blocks, strict=False)
     ]
-    waves, (a, x_weights), (b, y_weights) = np.hstack(blocks), x.widest(3), y.widest(3)
-    left = (a[:, :, None] * b[:, None]).reshape(len(a), -1)
-    weights = np.kron(np.kron(x_weights, y_weights), np.hstack(scales))
-    search_weights = np.full(2, LOCAL_WEIGHT * x.kernel_set.search_weights[0] * y.kernel_set.search_weights[0])
-    return Term.of(left, waves - waves.mean(axis=0), weights, np.zeros(2, np.intp), search_weights, leverage)
+    waves = np.hstack(blocks)
+    return waves - waves.mean(axis=0), np.hstack(scales)
+
+
+def local_term(x: Eigenfeatures, y: Eigenfeatures, waves: tuple[Array, Array], leverage: Array) -> Term:
+    """Sums in which each row is weighted by functions of z, for a dependence that changes with z and averages out.
+
+    Only the widest kernels of x and y take part. This is the weighted GCM of Scheidegger et al. (2022).
+    """
+    a, b = x.widest(3), y.widest(3)
+    weights = np.kron(np.kron(x.weights[0, a], y.weights[0, b]), waves[1])
+    search_weights = np.full(2, x.kernel_set.search_weights[0] * y.kernel_set.search_weights[0])
+    return Term.of(x.values, y.values, Sides(a, b, waves[0]), weights, np.zeros(2, np.intp), search_weights, leverage)
 
 
 def wild_bootstrap(terms: list[Term], count: int, rng: np.random.Generator) -> Array:

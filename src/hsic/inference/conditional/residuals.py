@@ -1,106 +1,121 @@
-"""The features of x and y, less what a regression on z can explain."""
+"""The features of one variable, less what z can explain of them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from hsic.grams.eigenfeatures import Eigenfeatures
-from hsic.inference.conditional.basis import Basis
-from hsic.inference.conditional.columns import Covariate, coordinates, standardised
+from hsic.grams.factor import Factor
+from hsic.inference.conditional.columns import Covariate, Groups, coordinates, unless_rounding
+from hsic.inference.conditional.misfit import Checks
+from hsic.inference.conditional.regression import Regression
 from hsic.inputs.columns import Block
 from hsic.inputs.variables import Variable
 from hsic.runtime.arrays import Array
 
-_PILOTS = 8
-_SLACK = 12.0
+_MOST_TARGETS = 8
+UNDERSMOOTHING = 12.0
 """The last fit's penalty is this many times less than predicts best. What it leaves of z in both residuals is a bias,
 which raises false alarms, whereas noise that it fits costs only degrees of freedom, which the null allows for."""
-_NEGLIGIBLE = 1e-9
+_TREND_UNDERSMOOTHING = 2.0
+"""The same for the trend that is taken out before the features are made, and for the fit that the check compares."""
 
 
 @dataclass(frozen=True)
 class Subject:
-    """x or y, and the way to its features. `columns` is empty for a kernel that must see the columns as given."""
+    """x or y, and the way to its features. `columns` is empty for a kernel that must see the variable as given."""
 
     variable: Variable
     columns: list[Covariate]
-    axes: Callable[[Variable], Eigenfeatures]
+    features: Callable[[Variable], Eigenfeatures]
 
-    def detrended(self, detrend: Callable[[Array], Array]) -> Eigenfeatures:
-        """The features once `detrend` has taken z's trend out of each continuous column.
+    def detrended(self, detrend: Callable[[Array], Array]) -> Variable:
+        """The variable once `detrend` has taken z's trend out of each continuous column.
 
         What is left is a function of the variable and z, so it is independent of the other given z if the variable
         is. Its features depend on z far less, and their scales are those of the noise, where the evidence lies.
         """
-        trending = [column.tame for column in self.columns if column.continuous]
+        trending = [column for column in self.columns if column.continuous]
         if not trending:
-            return self.axes(self.variable)
+            return self.variable
         others = [column.block for column in self.columns if not column.continuous]
-        # A result reports the bandwidths of one column in that column's units.
-        left = detrend(np.column_stack(trending)) * (self.columns[0].deviation if len(self.columns) == 1 else 1)
-        return self.axes(Variable((Block(left), *others), self.variable.role))
+        return Variable((Block(_in_units(trending, detrend)), *others), self.variable.role)
+
+    def remainder(self, detrend: Callable[[Array], Array], features: Eigenfeatures) -> Variable:
+        """Each column less its trend, for effect sizes and pictures. For labels, the leading feature stands in."""
+        if not self.columns or any(column.block.categorical for column in self.columns):
+            return Variable((Block(features.leading(1), self.variable.name),), self.variable.role)
+        values = _in_units(self.columns, detrend)
+        blocks = (Block(values[:, [j]], c.block.name, unit=c.block.unit) for j, c in enumerate(self.columns))
+        return Variable(tuple(blocks), self.variable.role)
+
+
+def _in_units(columns: list[Covariate], detrend: Callable[[Array], Array]) -> Array:
+    return detrend(np.column_stack([column.tame for column in columns])) * [column.unit for column in columns]
 
 
 @dataclass(frozen=True)
-class Residuals:
-    x: Eigenfeatures
-    y: Eigenfeatures
+class Residual:
+    """One variable with z taken out. It does not depend on the other, so many tests can share it."""
+
+    features: Eigenfeatures
+    remainder: Variable
     leverage: Array
     """Each row's weight in its own fitted value."""
-    notes: tuple[str, ...] = ()
-    """Reasons to doubt a rejection."""
+    checks: Checks | None = None
+    """After a regression, what is needed to judge it."""
+
+    @cached_property
+    def factor(self) -> Factor:
+        return self.features.factor()
+
+    def take(self, kept: Array) -> "Residual":
+        """The rows where `kept` is true. Given z, what is left in each row still has mean 0."""
+        if kept.all():
+            return self
+        features = replace(self.features, values=self.features.values[kept])
+        return Residual(
+            features, self.remainder.take(kept), self.leverage[kept], self.checks and self.checks.take(kept)
+        )
 
 
-def regress(x: Subject, y: Subject, z: list[Covariate]) -> Residuals:
-    """Fit the trends of x and y, then the features of what is left, which brings in how the spread varies with z."""
-    basis = Basis(z)
-    given = [None if each.columns else each.axes(each.variable) for each in (x, y)]
-    pilots = [
-        standardised(coordinates(each.columns[:_PILOTS], 4)[:, :_PILOTS] if axes is None else axes.leading(2))
-        for each, axes in zip((x, y), given, strict=True)
-    ]
-    targets = np.hstack(pilots)
-    metric = basis.add_bumps(targets, fine=True)
-    trend = basis.smoother(targets, 2.0)
-    # A fit that uses much of its basis may need more. With few rows, more does not help.
-    if len(z) > 1 and basis.n >= 700 and trend.leverage.sum() > 0.62 * basis.centres:
-        basis.refine(targets, metric)
-        trend = basis.smoother(targets, 2.0)
+def regress(x: Subject, regression: Regression) -> Residual:
+    """Fit the trend of x, then the features of what is left, which brings in how its spread and shape vary with z."""
+    given = None if x.columns else x.features(x.variable)
+    targets = given.leading(2) if given else coordinates(x.columns[:_MOST_TARGETS], _MOST_TARGETS)[:, :_MOST_TARGETS]
+    if len(x.columns) == 1 and len(x.columns[0].levels.values) == 2:
+        targets = targets[:, :1]
+    trend = regression.trend(targets)
+    first = trend.smoother.scaled(_TREND_UNDERSMOOTHING)
+    # Rows that the fit follows closely would otherwise seem to have less noise.
+    scale = np.sqrt(1 - first.leverage())[:, None]
 
     def detrend(values: Array) -> Array:
-        return _unless_rounding(trend.residuals(values), values) / np.sqrt(1 - trend.leverage)[:, None]
+        return unless_rounding(first.residuals(values), values)
 
-    sides = [axes or each.detrended(detrend) for each, axes in zip((x, y), given, strict=True)]
-    leading = np.hstack([side.leading(4) for side in sides])
-    if basis.points.shape[1] > 1:
-        basis.add_bumps(leading, fine=False)
-    smoother = basis.smoother(np.hstack([*pilots, leading]), _SLACK)
-    left, right = (
-        replace(side, values=_unless_rounding(smoother.residuals(side.values), side.values)) for side in sides
-    )
-    notes = []
-    if trend.error < 1e-3:
-        notes.append("Both variables are all but functions of z, so what is left of them may be error of the fit.")
-    elif trend.leverage.sum() > 2 * basis.n**0.5:
-        notes.append(
-            f"The trend in z took {trend.leverage.sum():.0f} degrees of freedom, which is many for {basis.n:,} rows. "
-            "If part of it was missed in both variables, that would look like dependence."
-        )
-    return Residuals(left, right, smoother.leverage, tuple(notes))
+    detrended = x.detrended(lambda values: detrend(values) / scale)
+    features = given or x.features(detrended)
+    tuned = regression.shape(trend, features.leading(4))
+    fine, coarse = tuned.scaled(UNDERSMOOTHING), tuned.scaled(_TREND_UNDERSMOOTHING)
+    left = replace(features, values=unless_rounding(fine.residuals(features.values), features.values))
+    # To see how fast the fit is still improving, the trend is put back into the features, to first order.
+    restored = features.values
+    if detrended is not x.variable:
+        restored = restored + trend.fitted @ np.linalg.lstsq(trend.residuals, restored)[0]
+    refinement, z = coarse.residuals(restored) - fine.residuals(restored), regression.z
+    checks = Checks(left.values, refinement, z.neighbours @ left.values, z.neighbour_error)
+    return Residual(left, x.remainder(detrend, left), fine.leverage(), checks)
 
 
-def centre_within(x: Subject, y: Subject, strata: Array) -> Residuals:
+def centre_within(x: Subject, strata: Array, *, detrending: bool) -> Residual:
     """The regression on a categorical z. It commutes with every shuffle within the strata."""
-    sizes = np.bincount(strata)
+    groups = Groups(strata)
 
     def centred(values: Array) -> Array:
-        means = np.column_stack([np.bincount(strata, column) / sizes for column in values.T])
-        return _unless_rounding(values - means[strata], values, 1e-26)
+        return unless_rounding(groups.centred(values), values, 1e-26)
 
-    left, right = (replace(side, values=centred(side.values)) for side in (x.detrended(centred), y.detrended(centred)))
-    return Residuals(left, right, (1 / np.maximum(sizes, 2))[strata])
-
-
-def _unless_rounding(residuals: Array, values: Array, share: float = _NEGLIGIBLE) -> Array:
-    return residuals * (np.square(residuals).sum(axis=0) > share * np.square(values).sum(axis=0))
+    features = x.features(x.detrended(centred) if detrending else x.variable)
+    features = replace(features, values=centred(features.values))
+    return Residual(features, x.remainder(centred, features), groups.leverage())

@@ -7,52 +7,63 @@ from functools import cached_property
 import numpy as np
 
 from hsic.engine.schemes import Resamples, Scheme
-from hsic.engine.statistic import Candidate, Estimator, Representation, Statistic
+from hsic.engine.search import from_log
+from hsic.engine.statistic import Candidate, Doubt, Estimator, Representation, Statistic
 from hsic.grams.eigenfeatures import Eigenfeatures
 from hsic.grams.factor_pair import FactorPair
-from hsic.inference.conditional.columns import Covariate
-from hsic.inference.conditional.products import LOCAL_WEIGHT, local_term, pooled_terms, wild_bootstrap
-from hsic.inference.conditional.residuals import Residuals
+from hsic.inference.conditional.misfit import misfit_of
+from hsic.inference.conditional.products import local_term, pooled_terms, wild_bootstrap
+from hsic.inference.conditional.residuals import Residual
 from hsic.inputs.levels import fold_labels
-from hsic.inputs.variables import Variable, as_variable
+from hsic.nulls.spectral import log_tail
 from hsic.runtime.arrays import Array
 from hsic.runtime.remedies import PERMUTATION, SPECTRAL, Message
 from hsic.tails.laws import ChiSquareSum, Law, side_by_side
 
 _GROUPS = 8
+_WORTH_CHECKING = 0.25
+"""No one rejects at a p-value above this, so the fit need not be checked."""
 
 
 class WithinStrata(FactorPair):
     """Features that are centred within the strata, which every shuffle within those leaves centred."""
 
-    def __init__(self, found: Residuals, strata: Array, z_name: str, estimator: Estimator, searching: bool) -> None:
-        x, y = (by_stratum(side, strata) if searching else side for side in (found.x, found.y))
-        super().__init__(x.factor(), y.factor(), estimator, truncate=False)
-        self.found, self.z_name, self.local = found, z_name, searching
-        self.residuals = _leading(found)
+    def __init__(
+        self, x: Residual, y: Residual, strata: Array, z_name: str, estimator: Estimator, searching: bool
+    ) -> None:
+        left, right = (by_stratum(side.features, strata).factor() if searching else side.factor for side in (x, y))
+        super().__init__(left, right, estimator, truncate=False)
+        self.sides, self.z_name, self.local = (x, y), z_name, searching
+        self.residuals = x.remainder, y.remainder
 
     def candidate(self, index: int) -> Candidate:
         i, j = divmod(index, len(self.y.kernels))
         local = self.local and (i == len(self.x.kernels) - 1 or j == len(self.y.kernels) - 1)
-        return replace(super().candidate(index), remarks=_remarks(self.found, self.z_name, local))
+        return replace(super().candidate(index), remarks=_remarks(self.z_name, local))
 
     def notes(self, names: Sequence[str]) -> list[str]:
-        return _explained(self.found, names)
+        return _explained(self.sides, names)
 
 
 class ResidualProducts(Statistic):
     """Sums of squared totals of products of residuals: the kernel form of the GCM (Shah and Peters 2020)."""
 
     def __init__(
-        self, found: Residuals, z: list[Covariate], z_name: str, estimator: Estimator, searching: bool
+        self, x: Residual, y: Residual, waves: tuple[Array, Array] | None, z_name: str, estimator: Estimator
     ) -> None:
-        self.pair = FactorPair(found.x.factor(), found.y.factor(), estimator)
-        self.n, self.estimator, self.found, self.z_name = self.pair.n, estimator, found, z_name
-        self.terms = pooled_terms(found.x, found.y, found.leverage)
+        """With `waves`, there are also candidates for a dependence that changes with z."""
+        self.n, self.estimator, self.sides, self.z_name = len(x.leverage), estimator, (x, y), z_name
+        # Only the degrees of freedom that both fits spend make the products vary less than their total.
+        leverage = np.minimum(x.leverage, y.leverage)
+        self.terms = pooled_terms(x.features, y.features, leverage)
         self.pooled = sum(len(term.pairs) for term in self.terms)
-        if searching:
-            self.terms.append(local_term(found.x, found.y, z, found.leverage))
-        self.residuals = _leading(found)
+        if waves:
+            self.terms.append(local_term(x.features, y.features, waves, leverage))
+        self.residuals = x.remainder, y.remainder
+
+    @cached_property
+    def pair(self) -> FactorPair:
+        return FactorPair(self.sides[0].factor, self.sides[1].factor, self.estimator)
 
     def _joined(self, name: str) -> Array:
         return np.concatenate([getattr(term, name) for term in self.terms])
@@ -76,7 +87,21 @@ class ResidualProducts(Statistic):
         if not scheme.independent_rows:
             problem = f"The null {scheme.method!r} cannot hold z fixed. Use "
             raise ValueError(Message(problem, PERMUTATION, " or ", SPECTRAL, ", and put lagged values in z."))
-        return Resamples(np.vstack([self.scores, wild_bootstrap(self.terms, count, rng)]), "random signs")
+        return Resamples(np.vstack([self.scores, wild_bootstrap(self.terms, count, rng)]), "wild bootstrap")
+
+    def doubt(self, pvalue: float) -> Doubt | None:
+        """If some of the evidence looks like a trend that both fits missed, the p-value of the rest."""
+        x, y = (side.checks for side in self.sides)
+        if x is None or y is None or pvalue > _WORTH_CHECKING or not self.live.any():
+            return None
+        best = int(self.evidence().argmax())
+        term, j = [(term, j) for term in self.terms for j in range(len(term.pairs))][best]
+        if (misfit := misfit_of(x, y, term, j)) is None:
+            return None
+        scores = np.concatenate([each.scores(each.totals * (1 - misfit.share)) for each in self.terms])
+        evidence = float((scores * self.search_weights)[self.live].max())
+        rest = 1.0 if misfit.share == 1 else float(from_log(log_tail(self, self.law(), evidence)))
+        return Doubt(misfit.reason(self.z_name), rest)
 
     def law(self) -> Law:
         """That of the sums if the totals were normal."""
@@ -97,7 +122,7 @@ class ResidualProducts(Statistic):
 
     def candidate(self, index: int) -> Candidate:
         found = self.pair.candidate(int(self._joined("pairs")[index]))
-        return replace(found, remarks=_remarks(self.found, self.z_name, index >= self.pooled))
+        return replace(found, remarks=_remarks(self.z_name, index >= self.pooled))
 
     def value(self, index: int, scores: Array) -> Array:
         gaps = (scores - self.scores[0]) * self.terms[0].deviation[0] * self.pair.per_deviation[0, 0]
@@ -108,22 +133,18 @@ class ResidualProducts(Statistic):
         return self.pair.representations
 
     def notes(self, names: Sequence[str]) -> list[str]:
-        return _explained(self.found, names)
+        return _explained(self.sides, names)
 
 
-def _leading(found: Residuals) -> tuple[Variable, ...]:
-    return tuple(as_variable(side.leading(1)) for side in (found.x, found.y))
+def _remarks(z_name: str, local: bool) -> tuple[str, ...]:
+    return (f"The dependence shows most in how it changes with {z_name}.",) if local else ()
 
 
-def _remarks(found: Residuals, z_name: str, local: bool) -> tuple[str, ...]:
-    return (f"The dependence shows most in how it changes with {z_name}.", *found.notes) if local else found.notes
-
-
-def _explained(found: Residuals, names: Sequence[str]) -> list[str]:
+def _explained(sides: Sequence[Residual], names: Sequence[str]) -> list[str]:
     return [
         f"{name} is a function of {names[2]}, so given that, it is independent of everything."
-        for side, name in zip((found.x, found.y), names, strict=False)
-        if not side.values.any()
+        for side, name in zip(sides, names, strict=False)
+        if not side.features.values.any()
     ]
 
 
@@ -132,14 +153,15 @@ def by_stratum(x: Eigenfeatures, strata: Array) -> Eigenfeatures:
 
     That sees a dependence whose direction differs between strata. Past a few strata, several are taken together.
     """
-    values, weights = x.widest(3)
+    widest = x.widest(3)
+    values, weights = x.values[:, widest], x.weights[0, widest]
     groups = fold_labels(np.bincount(strata), _GROUPS)[strata]
     count = int(groups.max()) + 1
     apart = np.zeros((len(values), count, len(weights)))
     apart[np.arange(len(values)), groups] = values
     table = np.pad(x.weights, ((0, 1), (0, count * len(weights))))
     table[-1, x.weights.shape[1] :] = np.tile(weights, count)
-    search_weights = np.append(x.kernel_set.search_weights, LOCAL_WEIGHT * x.kernel_set.search_weights[0])
+    search_weights = np.append(x.kernel_set.search_weights, x.kernel_set.search_weights[0])
     kernel_set = replace(
         x.kernel_set, kernels=(*x.kernel_set.kernels, x.kernel_set.kernels[0]), search_weights=search_weights
     )

@@ -19,11 +19,13 @@ from hsic.inference.screening.corrections import CORRECTIONS, Correction
 from hsic.inference.screening.counting import counter_of_codes, pair_tables
 from hsic.inference.screening.effects import Columns, HeldFixed, Relations
 from hsic.inference.screening.from_counts import screen_counts
+from hsic.inference.screening.given import screen_given
 from hsic.inference.screening.overlaps import coarse_note, narrow_pairs
-from hsic.inference.screening.ranking import ANALYTIC, ScreenPlan
+from hsic.inference.screening.ranking import ANALYTIC, ScreenPlan, floor_note
 from hsic.inference.screening.resampling import Resampler
 from hsic.inference.screening.result import ScreenResult
 from hsic.inference.screening.scores import score_pairs
+from hsic.inference.screening.within import cka_within
 from hsic.inputs.codes import shared_code_notes
 from hsic.inputs.columns import Block, pandas_indexes
 from hsic.inputs.files.table import counted, find, find_all
@@ -47,6 +49,7 @@ def screen(
     table: Any,
     target: Any = None,
     *,
+    given: Collection[Any] | str = (),
     correction: Correction = "bh",
     null: Null | None = None,
     alpha: float = 0.05,
@@ -60,6 +63,8 @@ def screen(
     Args:
         table: A pandas, polars, Arrow or Dask table, a mapping of names to columns, or a 2-D array.
         target: The name of a column, or a column's worth of values.
+        given: The names of columns to hold fixed. Every other pair then gets `conditional_test`, and each column is
+            fitted on them once. Rows that lack one of them are dropped.
         correction: "bh" (Benjamini-Hochberg), "by" (Benjamini-Yekutieli), "holm" or "max-t".
         null: Left out, p-values come from an analytic tail, and from permutations where those are cheap.
             `Permutation(...)` and `Shift()` resample every pair; `Spectral()` none.
@@ -70,18 +75,21 @@ def screen(
     require_level("alpha", alpha)
     require_choice("correction", correction, CORRECTIONS)
     null = _checked(null, correction)
+    given = [str(each) for each in ([given] if isinstance(given, str | Integral) else given)]
     if is_partitioned(table, target, *(null.design().values() if null else ())):
         from hsic.inference.screening.partitioned import partitioned_screen
 
-        found = partitioned_screen(table, target, null, keep, correction, alpha)
+        found = partitioned_screen(table, target, null, keep, correction, alpha, whole=bool(given))
         if found.result is not None:
             return replace(found.result, notes=(*found.result.notes, *_doubts(found.result, found.table)))
         table, target, null = found.table, found.target, found.null
     seed = int(split(rng, 1)[0].integers(2**63))
-    blocks, name, design = _rows(table, target, null)
+    blocks, name, design, given = _rows(table, target, null, given)
     columns, codes, set_aside = encode_all(blocks, [*find_all(keep, blocks), *([] if name is None else [name])])
     plan = ScreenPlan.of(columns, set_aside, name, design.n, correction, alpha)
     tested = [blocks[column.name] for column in columns]
+    if given:
+        return replace(screen_given(plan, tested, design, null, seed), given=tuple(given))
     narrow, most = narrow_pairs(columns, codes, plan.target), int(_REBINNING_SECONDS / (2e-3 + 4e-8 * design.n)) + 1
     if len(narrow) > most:
         design = replace(design, notes=(*design.notes, coarse_note(len(narrow) - most)))
@@ -116,8 +124,13 @@ def _checked(null: Null | None, correction: str) -> Null | None:
     return null
 
 
-def _rows(table: Any, target: Any, null: Null | None) -> tuple[dict[str, Block], str | None, Sample]:
-    """The columns, the target's name, and the null's labels, all without the rows that lack a label."""
+def _rows(
+    table: Any, target: Any, null: Null | None, given: list[str]
+) -> tuple[dict[str, Block], str | None, Sample, list[str]]:
+    """The columns to test, the target's name, the null's labels with the given columns as z, and the names of those.
+
+    Rows that lack a label or a given value are left out.
+    """
     blocks = named_blocks(table)
     if not blocks:
         raise ValueError("table has no columns.")
@@ -137,7 +150,13 @@ def _rows(table: Any, target: Any, null: Null | None) -> tuple[dict[str, Block],
         if name in blocks and not np.array_equal(blocks[name].values, values.blocks[0].values, equal_nan=True):
             name += " (target)"
         blocks[name] = values.blocks[0]
-    design = as_sample({"table": rows, **(null.design() if null else {})}, "omit")
+    given = list(dict.fromkeys(find(each, blocks) for each in given))
+    if name in given:
+        raise ValueError(f"{name!r} is both the target and held fixed.")
+    z = {"z": Variable(tuple(replace(blocks.pop(each), name=each) for each in given), "z")} if given else {}
+    if not blocks:
+        raise ValueError("Every column is held fixed, so none is left to test.")
+    design = as_sample({"table": rows, **z, **(null.design() if null else {})}, "omit")
     if design.n_dropped:
         kept = next(design["table"].numeric_columns())
         blocks = {key: replace(block, values=block.values[kept]) for key, block in blocks.items()}
@@ -145,7 +164,7 @@ def _rows(table: Any, target: Any, null: Null | None) -> tuple[dict[str, Block],
         # A design that allows no shuffle is refused before any work is done.
         null.scheme(design.n, null.usable(design))
     numbers = ((key, block.values[:, 0]) for key, block in blocks.items() if not block.categorical)
-    return blocks, name, replace(design, notes=(*design.notes, *shared_code_notes(numbers)))
+    return blocks, name, replace(design, notes=(*design.notes, *shared_code_notes(numbers))), given
 
 
 def encode_all(blocks: dict[str, Block], keep: Collection[str]) -> tuple[list[BinnedColumn], Array, dict[str, str]]:
@@ -181,10 +200,7 @@ def _screen_rows(plan: ScreenPlan, resampler: Resampler, null: Null | None) -> S
         else:
             floor = resampler.test(pairs, null, plan.correction, plan.alpha)
             if floor * len(pairs) > plan.alpha and pairs["log_pvalue"].min() < math.log(2 * floor):
-                notes.append(
-                    f"This null gives no p-value below {floor:.2g}, so a lone dependent pair among {len(pairs):,} "
-                    'cannot survive the correction. Test fewer pairs, or use the "max-t" correction.'
-                )
+                notes.append(floor_note(floor, len(pairs)))
     named = {column.name: block for column, block in zip(plan.columns, blocks, strict=True)}
     if (strata := resampler.design.variables.get("strata")) is None:
         relations: Relations = Columns(named)
@@ -192,6 +208,7 @@ def _screen_rows(plan: ScreenPlan, resampler: Resampler, null: Null | None) -> S
     else:
         groups = row_codes(strata.values)
         relations = HeldFixed(named, strata_name(strata), groups)
+        pairs["cka"] = [cka_within(*resampler.sides(record), groups) for record in pairs]
         correlations = spearman.within_strata(blocks, pairs["x"], pairs["y"], groups)
     return plan.result(pairs, correlations, relations, method, notes, adjusted)
 

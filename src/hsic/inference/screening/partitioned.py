@@ -47,23 +47,33 @@ class Gathered:
 
 
 def partitioned_screen(
-    table: Any, target: Any, null: Null | None, keep: Collection[str], correction: Correction, alpha: float
+    table: Any,
+    target: Any,
+    null: Null | None,
+    keep: Collection[str],
+    correction: Correction,
+    alpha: float,
+    *,
+    whole: bool = False,
 ) -> Gathered:
+    """With `whole`, the rows are gathered, or refused if they are too many."""
     design, by_name = null.design() if null else {}, target is None or isinstance(target, str | Integral)
     data = Partitioned.of({"table": table, **({} if by_name else {"target": target}), **design}, "table").narrowed()
     names, target_name = _names(data, target)
     unreadable = {name: message_of(error) for name, error in data.source.set_aside.items()}
     resampling = bool(null and null.n_resamples)
     most = planner.WHOLE_CELLS // len(data.wheres)
-    if not resampling:
+    if not (resampling or whole):
         most = min(most, max(planner.BINNED_ROWS, min(planner.TABLE_ROWS, planner.FEATURE_CELLS // len(data.wheres))))
-    batches, whole = data.source.head(most)
-    if whole:
+    batches, complete = data.source.head(most)
+    if complete:
         found = data.gather(batches)
         null = null and null.with_design(found)
         blocks = dict(zip(names, found["table"].blocks, strict=False))
         blocks |= {name: Block.unusable(found["table"].n, name, why) for name, why in unreadable.items()}
         return Gathered(blocks, found.get("target", target), null)
+    if whole:
+        raise too_many_rows(most, "Holding columns fixed needs all rows at once. Screen a sample, or fewer columns.")
     if resampling:
         raise too_many_rows(most, 'Resampling would move rows between parts. Leave out the null, and "max-t".')
 

@@ -19,6 +19,13 @@ from hsic.runtime.remedies import joined
 ANALYTIC = "analytic permutation tail"
 
 
+def floor_note(floor: float, pairs: int) -> str:
+    return (
+        f"This null gives no p-value below {floor:.2g}, so a lone dependent pair among {pairs:,} "
+        'cannot survive the correction. Test fewer pairs, or use the "max-t" correction.'
+    )
+
+
 @dataclass(frozen=True)
 class ScreenPlan:
     """What a screen tests: `columns` in all pairs, or each against the one at position `target`."""

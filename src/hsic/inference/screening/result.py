@@ -36,6 +36,8 @@ class ScreenResult(Report):
     correction: str
     alpha: float
     notes: tuple[str, ...] = ()
+    given: tuple[str, ...] = ()
+    """The columns that were held fixed. Effect sizes and pictures are then of what those leave of each column."""
 
     def __post_init__(self) -> None:
         for array in self.pairs.fields.values():
@@ -58,6 +60,7 @@ class ScreenResult(Report):
         return {
             "n": self.n,
             "target": self.target,
+            "given": list(self.given),
             "columns": list(self.columns),
             "set_aside": dict(self.set_aside),
             "null": self.null,

@@ -19,15 +19,16 @@ _SHAPES = 5
 
 def verdict(result: ScreenResult) -> str:
     found, count = result.n_dependent, len(result)
-    rate = f"({CORRECTIONS[result.correction]} {result.alpha:g})"
+    given = f" given {', '.join(result.given)}" if result.given else ""
+    rate = f"{given} ({CORRECTIONS[result.correction]} {result.alpha:g})"
     if result.target is not None:
-        return f"{found:,} of {counted(count, 'column')} depend{'s' * (found == 1)} on {result.target} {rate}."
-    return f"{found:,} of {counted(count, 'pair')} {'is' if 1 in (found, count) else 'are'} dependent {rate}."
+        return f"{found:,} of {counted(count, 'column')} depend{'s' * (found == 1)} on {result.target}{rate}."
+    return f"{found:,} of {counted(count, 'pair')} {'is' if 1 in (found, count) else 'are'} dependent{rate}."
 
 
 def held_fixed(result: ScreenResult) -> list[str]:
     held = result.pairs.relations.held
-    return [f"Held fixed: {held}. Strengths, shapes and pictures are of what is left."] if held else []
+    return [f"Held fixed: {held}. Effect sizes, shapes and pictures are of what is left."] if held else []
 
 
 def cells(pair: Mapping[str, Any]) -> tuple[str, ...]:

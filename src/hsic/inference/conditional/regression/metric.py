@@ -1,7 +1,7 @@
 """The directions in z along which a target changes.
 
 With those stretched and the others shrunk, a trend along one mixture of many columns is about as easy to fit as a
-trend along one column.
+trend along one column. The metric is the average gradient outer product of a fit (Samarov 1993; Trivedi et al. 2014).
 """
 
 from dataclasses import dataclass
@@ -10,18 +10,17 @@ import numpy as np
 
 from hsic.grams.factor import product
 from hsic.inference.conditional.columns import standardised
-from hsic.inference.conditional.ridge import leave_one_out, mean_squares
 from hsic.kernels.median import spread_rows
 from hsic.runtime.arrays import Array
 
 WIDTH = 0.7
-"""The bandwidth of the bumps, for points whose variances add up to 1."""
+"""The bandwidth of the radial basis functions, for points whose variances add up to 1."""
 _RIDGES = 10.0 ** np.arange(-4, 3)
 _FREQUENCIES = 1024
 
 
-def bumps(points: Array, centres: Array, width: float) -> Array:
-    """Rows by centres: Gaussians, in float32."""
+def radial_basis(points: Array, centres: Array, width: float) -> Array:
+    """Rows by centres: Gaussian radial basis functions, in float32."""
     points, centres = (points / width).astype(np.float32), (centres / width).astype(np.float32)
     exponents = points @ centres.T
     exponents -= np.einsum("ij,ij->i", points, points)[:, None] / 2
@@ -48,7 +47,7 @@ def learn_metric(points: Array, targets: Array) -> Array:
         return metric
     targets, centres = standardised(targets), spread_rows(points, min(n // 2, 32 + 4 * min(d, 24)))
     best = _descend(points, centres, targets, metric)
-    # Wide bumps are blind to a fast wave, so they never turn towards it.
+    # Wide radial basis functions are blind to a fast wave, so they never turn towards it.
     if (wave := _strongest_wave(points[:: -(-n // 500)], best.errors[:: -(-n // 500)])) is not None:
         start = _metric(points, np.outer(wave, wave) / (wave @ wave) + 0.1 * best.metric @ best.metric.T)
         best = min(best, _descend(points, centres, targets, start), key=lambda fit: fit.loss)
@@ -56,7 +55,7 @@ def learn_metric(points: Array, targets: Array) -> Array:
 
 
 def refined(points: Array, targets: Array, metric: Array) -> Array:
-    """`metric`, learned further with more bumps."""
+    """`metric`, learned further with more centres."""
     centres = spread_rows(points, int(min(4 * len(points) ** 0.5, 250)))
     return _descend(points, centres, standardised(targets), softened(points, metric)).metric
 
@@ -87,8 +86,8 @@ def _descend(points: Array, centres: Array, targets: Array, metric: Array) -> _F
 
 def _fit(points: Array, centres: Array, targets: Array, metric: Array) -> _Fit:
     (n, d), moved, anchors = points.shape, points @ metric, centres @ metric
-    # The fewer directions there are, the finer the bumps can be.
-    raw = bumps(moved, anchors, WIDTH * (1 - 0.4 * moved[:, -1].var()))
+    # The fewer directions there are, the narrower the functions can be.
+    raw = radial_basis(moved, anchors, WIDTH * (1 - 0.4 * moved[:, -1].var()))
     basis = raw - raw.mean(axis=0)
     spectrum, vectors = np.linalg.eigh(product(basis, basis))
     scores = vectors.T @ product(basis, targets)
@@ -111,3 +110,21 @@ def _strongest_wave(points: Array, errors: Array) -> Array | None:
     power = (np.square(errors @ np.cos(angles)) + np.square(errors @ np.sin(angles))) / len(points)
     best = power.max(axis=0).argmax()
     return frequencies[:, best] if power[:, best].max() > np.log(power.size) + 2 else None
+
+
+def leave_one_out(axes: Array, spectrum: Array, scores: Array, targets: Array, ridges: Array, n: int) -> Array:
+    """Ridges by rows by targets: what each row's error would be if it were left out of the fit.
+
+    `axes` holds some of the n rows of a centred basis, rotated so that its cross-products are diag(spectrum), and
+    `scores` the cross-products of that basis with the targets.
+    """
+    gains = 1 / (spectrum[:, None] + ridges)
+    coefficients = (gains[:, :, None] * scores[:, None]).reshape(len(spectrum), -1)
+    fitted = (axes @ coefficients.astype(axes.dtype)).reshape(len(axes), len(ridges), -1)
+    free = np.maximum(1 - 1 / n - np.square(axes) @ gains.astype(axes.dtype), 1e-4)
+    return ((targets[:, None].astype(axes.dtype) - fitted) / free[:, :, None]).swapaxes(0, 1)
+
+
+def mean_squares(errors: Array) -> Array:
+    """Ridges by targets."""
+    return np.einsum("rit,rit->rt", errors, errors) / errors.shape[1] + 1e-12
