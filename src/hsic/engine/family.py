@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hsic.engine.schemes import block_period
-from hsic.engine.statistic import Candidate, Estimator, PairStatistic, Representation, Statistic
+from hsic.engine.statistic import Candidate, Estimator, Groups, PairStatistic, Representation, Statistic
 from hsic.runtime.arrays import Array
 from hsic.runtime.progress import track
 
@@ -16,7 +16,10 @@ class Member:
     """A statistic that is built when it is needed, and the flat indexes of the candidates that count."""
 
     build: Callable[[], PairStatistic]
-    cells: tuple[int, ...] = (0,)
+    cells: tuple[int, ...] | None = (0,)
+    """None for all of them."""
+    group: int | tuple[int, ...] = 0
+    """One for all the candidates, or one for each."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,10 @@ class Summary:
     value: float
     candidate: Candidate
     representations: tuple[Representation, ...]
+    group: int
 
     @classmethod
-    def each(cls, statistic: Statistic, cells: Sequence[int]) -> list["Summary"]:
+    def each(cls, statistic: Statistic, cells: Sequence[int], group: int | tuple[int, ...] = 0) -> list["Summary"]:
         scores, weights, live, tolerance = (
             statistic.scores,
             statistic.search_weights,
@@ -48,18 +52,29 @@ class Summary:
                 value=float(statistic.value(i, np.asarray(scores.flat[i]))),
                 candidate=statistic.candidate(i),
                 representations=statistic.representations,
+                group=own,
             )
-            for i in cells
+            for i, own in zip(cells, np.broadcast_to(group, len(cells)).tolist(), strict=True)
         ]
 
 
 class Family(PairStatistic):
     """The members' candidates in a row. Only one member is in memory at a time.
 
-    `whole_shifts` says that a member may be a dense matrix, which can only be shifted in all n ways.
+    `whole_shifts` says that a member may be a dense matrix, which can only be shifted in all n ways. With `shares`,
+    each group of members gets that share of the level.
     """
 
-    def __init__(self, members: Sequence[Member], n: int, estimator: Estimator, *, whole_shifts: bool) -> None:
+    def __init__(
+        self,
+        members: Sequence[Member],
+        n: int,
+        estimator: Estimator,
+        *,
+        whole_shifts: bool,
+        shares: Sequence[float] = (),
+    ) -> None:
+        self._shares = np.array(shares)
         self._members, self.n, self.estimator, self.whole_shifts = members, n, estimator, whole_shifts
         self._summaries: list[Summary] = []
 
@@ -67,8 +82,9 @@ class Family(PairStatistic):
         found = []
         for member in track(self._members, "Candidates", len(self._members)):
             statistic = member.build()
-            found += Summary.each(statistic, member.cells)
-            yield statistic, list(member.cells)
+            cells = list(range(statistic.scores.size) if member.cells is None else member.cells)
+            found += Summary.each(statistic, cells, member.group)
+            yield statistic, cells
         self._summaries = found
 
     @property
@@ -97,7 +113,13 @@ class Family(PairStatistic):
 
     def members(self) -> Iterator[tuple[Statistic, float]]:
         """An analytic null needs every candidate of a member to count."""
-        return ((statistic, 1.0) for statistic, _ in self._built())
+        groups = np.array([np.ravel(member.group)[0] for member in self._members])
+        shares = self._shares[groups] / np.bincount(groups)[groups] if self._shares.size else np.ones(len(groups))
+        return ((statistic, share) for (statistic, _), share in zip(self._built(), shares.tolist(), strict=True))
+
+    @property
+    def groups(self) -> Groups | None:
+        return Groups(np.array([each.group for each in self.summaries]), self._shares) if self._shares.size else None
 
     @property
     def scores(self) -> Array:

@@ -12,8 +12,11 @@ from typing import Any
 import numpy as np
 
 from hsic.engine.schemes import Resamples
-from hsic.engine.statistic import Doubt, Statistic
+from hsic.engine.statistic import Doubt, Groups, Statistic
 from hsic.runtime.arrays import Array
+
+_LEAST_TAIL_SCALE = 0.4
+"""A normal score's tail falls by a factor e in 0.48 deviations there. Quantiles that are closer than that are ties."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Calibration:
     """Under an analytic null, those of the candidates that were calibrated one by one."""
     weights: Array | None = None
     notes: tuple[str, ...] = ()
+    within_groups: Array | None = None
+    """Where candidates come in `Groups`, each one's p-value allowing for the search of its own group alone."""
     doubt: Doubt | None = None
     """What raised `pvalue`, if anything did."""
     undoubted: "Calibration | None" = None
@@ -110,8 +115,33 @@ def search(statistic: Statistic, resamples: Resamples) -> Calibration:
     if not live.any():
         return _from_maxima(resamples, np.zeros(live.shape), np.zeros(len(scores)), 0.0)
     evidence = np.where(live, observed * weights, -np.inf)
+    if (groups := statistic.groups) is not None:
+        return _by_groups(replace(resamples, scores=scores), groups, evidence, weights, tolerance * weights)
     maxima = scores if scores.ndim == 1 else weighted_maximum(scores, weights, live)
     return _from_maxima(resamples, evidence, maxima.astype(float), float((tolerance * weights).flat[evidence.argmax()]))
+
+
+def _by_groups(resamples: Resamples, groups: Groups, evidence: Array, weights: Array, tolerance: Array) -> Calibration:
+    """The weighted min-P rule over groups, with each group's largest score put on the scale of -log(p / share).
+
+    Ranks would tie at their floor, so an exponential tail is fitted through two quantiles. The data are among the
+    resamples, so this treats them all alike, and the test is exact however well that tail fits.
+    """
+    live, within = np.isfinite(evidence), np.ones(evidence.shape)
+    evidence, tolerance, maxima = evidence.copy(), tolerance.copy(), np.full(len(resamples.scores), -np.inf)
+    for group in np.unique(groups.labels[live]):
+        own = live & (groups.labels == group)
+        largest = weighted_maximum(resamples.scores, weights, own).astype(float)
+        # The data's resampled score has the same rounding as those that it is compared with.
+        rounded = evidence[own] + (largest[0] - evidence[own].max())
+        within[own] = resampling_pvalue(rounded, largest[1:], tolerance[own].max())
+        tenth, fiftieth = np.sort(largest)[[len(largest) * 9 // 10, len(largest) * 49 // 50]]
+        scale = max((fiftieth - tenth) / math.log(5), _LEAST_TAIL_SCALE)
+        offset = math.log(10 * groups.shares[group]) - tenth / scale
+        evidence[own], tolerance[own] = evidence[own] / scale + offset, tolerance[own] / scale
+        np.maximum(maxima, largest / scale + offset, out=maxima)
+    found = _from_maxima(resamples, evidence, maxima, float(tolerance.flat[evidence.argmax()]))
+    return replace(found, within_groups=within)
 
 
 def _standardised(scores: Array, tolerance: Array, repeats: bool) -> tuple[Array, Array]:
@@ -158,11 +188,15 @@ def bonferroni(statistic: Statistic, members: Sequence[tuple[Calibration, float]
     # A member that cannot vary needs no share.
     shares = np.array([share for _, share in members])
     total = shares @ np.logical_or.reduceat(live, starts) or 1.0
-    logs = np.zeros(sum(sizes))
+    logs, within = np.zeros(sum(sizes)), np.ones(sum(sizes))
+    groups = statistic.groups
     for start, (found, share) in zip(starts, members, strict=True):
         logs[start + found.best] = min(found.log_pvalue + math.log(max(total / share, 1)), 0)
+        if groups is not None:
+            within[start + found.best] = min(found.pvalue * groups.shares[groups.labels[start]] / share, 1)
     evidence = statistic.evidence()
     best = int(np.lexsort((-evidence.ravel(), logs))[0])
     strongest = members[int(starts.searchsorted(best, side="right")) - 1][0]
     whole = Calibration.analytic(f"{strongest.method}, Bonferroni", float(logs[best]), evidence, notes=strongest.notes)
+    whole = whole if groups is None else replace(whole, within_groups=within)
     return replace(whole, best=best, log_pvalues=logs.reshape(evidence.shape), weights=strongest.weights)

@@ -59,6 +59,15 @@ class Doubt:
     """When that p-value applies, such as "if the rows are a time series"."""
 
 
+@dataclass(frozen=True)
+class Groups:
+    """Candidates in groups that each get a set share of the level, however many they hold and whatever their tails."""
+
+    labels: Array
+    """The group of each candidate, counted from 0."""
+    shares: Array
+
+
 class Statistic(ABC):
     """Candidates, such as pairs of kernels, lags or sets of variables, of which the largest weighted score is tested.
 
@@ -87,6 +96,10 @@ class Statistic(ABC):
     def live(self) -> Array:
         """Which candidates can tell resamples apart. The others take no part in the search."""
         return np.ones(self.scores.shape, bool)
+
+    @property
+    def groups(self) -> Groups | None:
+        return None
 
     @property
     def searching(self) -> bool:
