@@ -9,12 +9,14 @@ from hsic.grams.approximations import Binned, Exact, Nystrom, RandomFeatures
 from hsic.grams.factor import Factor
 from hsic.inference.bootstrap import bootstrap_test
 from hsic.inference.causal import dowhy_test, pgmpy_test, register_causal_learn, tigramite_test
+from hsic.inference.comparing import TwoSampleResult, two_sample_test
 from hsic.inference.conditional import conditional_test
 from hsic.inference.independence import independence_test
 from hsic.inference.joint import joint_test
 from hsic.inference.residual import residual_test
 from hsic.inference.result import Result
 from hsic.inference.screening import ScreenResult, feature_scores, screen
+from hsic.inference.sensitivity import SensitivityResult, sensitivity
 from hsic.inputs.files import ReadError, ReadOptions, Table, read_table
 from hsic.kernels.adaptive import Adaptive, Scale
 from hsic.kernels.base import Kernel
@@ -65,10 +67,12 @@ __all__ = [
     "Scale",
     "Scan",
     "ScreenResult",
+    "SensitivityResult",
     "Shift",
     "Spectral",
     "Table",
     "TooLargeError",
+    "TwoSampleResult",
     "agreement",
     "bandwidth_scan",
     "bootstrap_test",
@@ -90,8 +94,10 @@ __all__ = [
     "register_causal_learn",
     "residual_test",
     "screen",
+    "sensitivity",
     "statistic",
     "tigramite_test",
+    "two_sample_test",
     "weighted_chi2_logsf",
     "weighted_chi2_sf",
 ]

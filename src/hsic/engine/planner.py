@@ -61,6 +61,18 @@ BATCH_SORTED_ROWS = 20_000
 """Past this, distance covariance by sorting is worth sharing among threads."""
 SERIAL_BLAS_WORK = 3e5
 """Below this many multiplications, BLAS starts no threads and so need not be held."""
+COMPARED_BLOCKS = 128
+"""Samples are compared by blocks of rows once the smallest can have this many. Fewer would cost power."""
+MOST_COMPARED_BLOCKS = 16_384
+"""Past this many blocks, a sample is so much larger than another that more of its rows would tell nothing."""
+MOST_BLOCKS_IN_PARTS = 2048
+"""The same for files in parts, where every batch has sums for every block."""
+ANOVA_PAIRS = 2**26
+"""About how many pairs of rows, times inputs, the HSIC-ANOVA indices visit.
+
+Past that they take the pairs within random blocks of rows.
+"""
+
 SINGLE_WORK = 5e8
 """Multiplications from which single-precision layers are multiplied in single precision. Below, double is free."""
 MOMENT_BYTES = 2**31

@@ -41,6 +41,8 @@ class Block:
     """For dates, the one that 0 stands for. The values are seconds since then."""
     unit: str | None = None
     """What a file wrote beside each number, such as kg or $; s for durations."""
+    least: int = 0
+    """For huge integers, the one that 0 stands for."""
     problem: str | None = None
     """Why the column cannot be used, in which case all its values are missing. A screen sets it aside."""
 

@@ -3,7 +3,18 @@
 Importing it registers each result's text, picture and page with `hsic.engine.report`, so results need not import it.
 """
 
-from hsic.presentation.plots import agreement, cka, distances, features, report, result, scan, screen
+from hsic.presentation.plots import (
+    agreement,
+    cka,
+    comparing,
+    distances,
+    features,
+    report,
+    result,
+    scan,
+    screen,
+    sensitivity,
+)
 from hsic.presentation.words import cka as cka_words
 from hsic.presentation.words import diagnostics, shape
 from hsic.presentation.words import scan as scan_words
@@ -12,6 +23,7 @@ __all__ = [
     "agreement",
     "cka",
     "cka_words",
+    "comparing",
     "diagnostics",
     "distances",
     "features",
@@ -20,5 +32,6 @@ __all__ = [
     "scan",
     "scan_words",
     "screen",
+    "sensitivity",
     "shape",
 ]

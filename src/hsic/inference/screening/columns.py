@@ -1,7 +1,7 @@
 """Each column as at most 60 levels, and the columns that there is no point in testing."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -79,9 +79,9 @@ class BinnedColumn:
         return form
 
 
-def named_blocks(table: Any) -> dict[str, Block]:
+def named_blocks(table: Any, role: str = "table") -> dict[str, Block]:
     """One block for each column. The columns of a bare array are named by their position, from 0."""
-    blocks = blocks_of(table, "table")
+    blocks = blocks_of(table, role)
     if isinstance(table, Mapping) and len(blocks) == len(table):
         for block in blocks:
             if block.values.shape[1] != 1:
@@ -90,8 +90,12 @@ def named_blocks(table: Any) -> dict[str, Block]:
         replace(block, values=block.values[:, j : j + 1]) for block in blocks for j in range(block.values.shape[1])
     ]
     split += table.unreadable() if isinstance(table, Table) else []
-    names = [str(i) if block.name is None else block.name for i, block in enumerate(split)]
-    return dict(zip(names if len(set(names)) == len(names) else distinct_names(names), split, strict=True))
+    return by_name(split)
+
+
+def by_name(columns: Sequence[Block]) -> dict[str, Block]:
+    names = [str(i) if block.name is None else block.name for i, block in enumerate(columns)]
+    return dict(zip(names if len(set(names)) == len(names) else distinct_names(names), columns, strict=True))
 
 
 def present(block: Block) -> Array:

@@ -32,7 +32,7 @@ from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_memory
 from hsic.runtime.remedies import message_of
 
-_CROWDED = f"more than {MAX_LABELS:,} labels"
+CROWDED = f"more than {MAX_LABELS:,} labels"
 _KEY_SAMPLE = 10_000
 
 
@@ -83,7 +83,7 @@ def partitioned_screen(
     # Identifiers stored as text are by far the slowest columns to read, so they are not read again.
     codings = FloatColumns.of(pilot, data.wheres).codings
     usable = {name: i for (name, i), coding in zip(positions.items(), codings, strict=True) if not coding.crowded}
-    set_aside = {name: _CROWDED for name in names if name not in usable} | unreadable
+    set_aside = {name: CROWDED for name in names if name not in usable} | unreadable
     if len(usable) < 2:
         ScreenPlan.of([], set_aside, target_name, most, correction, alpha)
     pilot = [[batch[i] for i in usable.values()] for batch in pilot]
@@ -122,11 +122,11 @@ def _from_survey(
     columns = {}
     for i, name in enumerate(names):
         levels = len(margins[i].counts) if i in margins else 0
-        if reason := _CROWDED if crowded[i] else reason_to_set_aside(name, survey.count(i), levels, False):
+        if reason := CROWDED if crowded[i] else reason_to_set_aside(name, survey.count(i), levels, False):
             set_aside[name] = reason
         else:
             block = survey.reading.codings[i].block(np.zeros(0), name)
-            columns[i] = _column(name, margins[i]).meaning(block, margins[i].counts)
+            columns[i] = binned_column(name, margins[i]).meaning(block, margins[i].counts)
     tested, places = list(columns.values()), list(columns)
     plan = ScreenPlan.of(tested, set_aside, target, survey.n, correction, alpha)
     pairs = [pair for pair in combinations(range(len(tested)), 2) if plan.target is None or plan.target in pair]
@@ -149,11 +149,24 @@ def _is_key(name: str, sample: RowSample | None) -> bool:
     return reason_to_set_aside(name, MIN_ROWS, MIN_ROWS, False, unique) == "identifier"
 
 
-def _column(name: str, margin: Margin) -> BinnedColumn:
+def binned_column(name: str, margin: Margin) -> BinnedColumn:
     if margin.bins:
         return BinnedColumn(name, margin.bins.levels(margin.counts))
     counts = np.bincount(label_levels(margin.counts), margin.counts).astype(np.int64)
     return BinnedColumn(name, Levels(np.arange(len(counts)), counts), categorical=True)
+
+
+def level_codes(rulers: Mapping[int, tuple[Grid, Margin]], columns: list[Array]) -> Array:
+    """The levels of a batch's rows, for the columns at the positions in `rulers`."""
+    codes = np.full((len(rulers), len(columns[0])), MISSING, np.uint8)
+    for row, (i, (grid, margin)) in zip(codes, rulers.items(), strict=True):
+        known = slice(None) if (gaps := absent(columns[i])) is None else ~gaps
+        values = columns[i][known]
+        if margin.bins:
+            row[known] = grid.codes(values, margin.bins)
+        else:
+            row[known] = label_levels(margin.counts).take(margin.codes(values), mode="clip")
+    return codes
 
 
 def _count(
@@ -163,11 +176,7 @@ def _count(
     suspects: Sequence[int],
     columns: list[Array],
 ) -> Each:
-    codes = np.full((len(tested), len(columns[0])), MISSING, np.uint8)
-    for row, (i, (grid, margin)) in zip(codes, rulers.items(), strict=True):
-        known = slice(None) if (gaps := absent(columns[i])) is None else ~gaps
-        values = columns[i][known]
-        row[known] = grid.codes(values, margin.bins) if margin.bins else label_levels(margin.counts)[values.astype(int)]
+    codes = level_codes(rulers, columns)
     keys = [complete_rows([columns[i]]) for i in suspects]
     samples = Each(RowSample.of(_KEY_SAMPLE, each) if len(each[0]) else None for each in keys)
     return Each((Each(pair_tables(tested, codes, pairs)), samples))

@@ -166,7 +166,7 @@ class Coding:
             tick = next(tick for tick, count in _PER_SECOND.items() if self.origin % (10**9 // count) == 0)
             origin = np.datetime64(self.origin // (10**9 // _PER_SECOND[tick]), tick)  # type: ignore[call-overload]
             return Block(column, name, from_least=True, origin=origin)
-        return Block(column, name, from_least=bool(self.origin), unit=unit)
+        return Block(column, name, from_least=bool(self.origin), unit=unit, least=self.origin)
 
     def floats(self, column: Any) -> Array:
         """NaN where missing. Labels become their positions in sorted order, and dates seconds from the earliest."""
