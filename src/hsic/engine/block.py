@@ -57,6 +57,10 @@ class WithBlock(Statistic):
         return np.append(self.whole.search_weights * planner.whole_weight(self.growth), self.block.search_weights)
 
     @property
+    def head_starts(self) -> Array:
+        return np.append(self.whole.head_starts, self.block.head_starts)
+
+    @property
     def live(self) -> Array:
         return np.append(self.whole.live, self.block.live)
 

@@ -28,6 +28,7 @@ class Summary:
 
     score: float
     search_weight: float
+    head_start: float
     live: bool
     tolerance: float
     value: float
@@ -37,9 +38,10 @@ class Summary:
 
     @classmethod
     def each(cls, statistic: Statistic, cells: Sequence[int], group: int | tuple[int, ...] = 0) -> list["Summary"]:
-        scores, weights, live, tolerance = (
+        scores, weights, head_starts, live, tolerance = (
             statistic.scores,
             statistic.search_weights,
+            statistic.head_starts,
             statistic.live,
             statistic.tolerance(),
         )
@@ -47,6 +49,7 @@ class Summary:
             cls(
                 score=scores.flat[i],
                 search_weight=weights.flat[i],
+                head_start=head_starts.flat[i],
                 live=live.flat[i],
                 tolerance=tolerance.flat[i],
                 value=float(statistic.value(i, np.asarray(scores.flat[i]))),
@@ -128,6 +131,10 @@ class Family(PairStatistic):
     @property
     def search_weights(self) -> Array:
         return np.array([each.search_weight for each in self.summaries])
+
+    @property
+    def head_starts(self) -> Array:
+        return np.array([each.head_start for each in self.summaries])
 
     @property
     def live(self) -> Array:

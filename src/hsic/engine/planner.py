@@ -113,6 +113,14 @@ def kept_rows(width: int) -> int:
     return 2 * BINNED_ROWS if width <= 2 else int(np.clip(2**22 // width, 1000, 30_000))
 
 
+def neighbour_rows(n: int, *, counted: bool = False) -> int:
+    """How many of n rows the kernels on neighbouring ranks visit, which keeps them to a small part of a test's time.
+
+    Beside a `counted` table they are not shuffled, so they cost less, and must clear a higher bar.
+    """
+    return max(500, n // 6, 150_000 * counted)
+
+
 @dataclass(frozen=True)
 class Job:
     """What the Gram matrices are for."""

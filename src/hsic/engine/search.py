@@ -98,10 +98,13 @@ def resampling_pvalue(observed: Any, resampled: Array, tolerance: float = 0.0) -
     return (1 + len(resampled) - below) / (1 + len(resampled))
 
 
-def weighted_maximum(scores: Array, weights: Array, live: Array) -> Array:
-    """For each entry of the leading axis, the largest of the `live` scores times their `weights`."""
+def weighted_maximum(scores: Array, statistic: Statistic, live: Array) -> Array:
+    """For each entry of the leading axis, the largest evidence among the `live` scores."""
     flat = np.flatnonzero(live)
-    return (scores.reshape(len(scores), -1).T[flat] * weights.ravel()[flat, None].astype(scores.dtype)).max(axis=0)
+    evidence = scores.reshape(len(scores), -1).T[flat]
+    evidence *= statistic.search_weights.ravel()[flat, None].astype(scores.dtype)
+    evidence += statistic.head_starts.ravel()[flat, None].astype(scores.dtype)
+    return evidence.max(axis=0)
 
 
 def search(statistic: Statistic, resamples: Resamples) -> Calibration:
@@ -114,14 +117,16 @@ def search(statistic: Statistic, resamples: Resamples) -> Calibration:
         observed, tolerance, live = scores[0], 3 * tolerance * scale, live & (scale > 0)
     if not live.any():
         return _from_maxima(resamples, np.zeros(live.shape), np.zeros(len(scores)), 0.0)
-    evidence = np.where(live, observed * weights, -np.inf)
+    evidence = np.where(live, observed * weights + statistic.head_starts, -np.inf)
     if (groups := statistic.groups) is not None:
-        return _by_groups(replace(resamples, scores=scores), groups, evidence, weights, tolerance * weights)
-    maxima = scores if scores.ndim == 1 else weighted_maximum(scores, weights, live)
+        return _by_groups(replace(resamples, scores=scores), groups, evidence, statistic, tolerance * weights)
+    maxima = scores if scores.ndim == 1 else weighted_maximum(scores, statistic, live)
     return _from_maxima(resamples, evidence, maxima.astype(float), float((tolerance * weights).flat[evidence.argmax()]))
 
 
-def _by_groups(resamples: Resamples, groups: Groups, evidence: Array, weights: Array, tolerance: Array) -> Calibration:
+def _by_groups(
+    resamples: Resamples, groups: Groups, evidence: Array, statistic: Statistic, tolerance: Array
+) -> Calibration:
     """The weighted min-P rule over groups, with each group's largest score put on the scale of -log(p / share).
 
     Ranks would tie at their floor, so an exponential tail is fitted through two quantiles. The data are among the
@@ -131,7 +136,7 @@ def _by_groups(resamples: Resamples, groups: Groups, evidence: Array, weights: A
     evidence, tolerance, maxima = evidence.copy(), tolerance.copy(), np.full(len(resamples.scores), -np.inf)
     for group in np.unique(groups.labels[live]):
         own = live & (groups.labels == group)
-        largest = weighted_maximum(resamples.scores, weights, own).astype(float)
+        largest = weighted_maximum(resamples.scores, statistic, own).astype(float)
         # The data's resampled score has the same rounding as those that it is compared with.
         rounded = evidence[own] + (largest[0] - evidence[own].max())
         within[own] = resampling_pvalue(rounded, largest[1:], tolerance[own].max())

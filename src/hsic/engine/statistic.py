@@ -71,7 +71,8 @@ class Groups:
 class Statistic(ABC):
     """Candidates, such as pairs of kernels, lags or sets of variables, of which the largest weighted score is tested.
 
-    `scores`, `search_weights`, `live` and `tolerance()` share one shape, and an `index` is a flat position in it.
+    `scores`, `search_weights`, `head_starts`, `live` and `tolerance()` share one shape, and an `index` is a flat
+    position in it.
     """
 
     n: int
@@ -93,6 +94,11 @@ class Statistic(ABC):
         return np.ones(self.scores.shape)
 
     @property
+    def head_starts(self) -> Array:
+        """Added to the weighted scores. Unlike a weight, it gives a candidate more of the level at every level."""
+        return np.zeros(self.scores.shape)
+
+    @property
     def live(self) -> Array:
         """Which candidates can tell resamples apart. The others take no part in the search."""
         return np.ones(self.scores.shape, bool)
@@ -109,7 +115,7 @@ class Statistic(ABC):
     def evidence(self) -> Array:
         """What the search maximises."""
         live = self.live
-        return np.where(live, self.scores * self.search_weights, -np.inf if live.any() else 0.0)
+        return np.where(live, self.scores * self.search_weights + self.head_starts, -np.inf if live.any() else 0.0)
 
     @abstractmethod
     def tolerance(self) -> Array:
@@ -137,6 +143,13 @@ class Statistic(ABC):
     def value(self, index: int, scores: Array) -> Array:
         """Scores of one candidate in the statistic's own units."""
         return scores
+
+    def measure(self, normalised: bool) -> float:
+        """The strongest candidate's CKA if `normalised`. Otherwise its evidence in a search, or a lone one's value."""
+        evidence = self.evidence()
+        if normalised:
+            return self.candidate(int(evidence.argmax())).cka
+        return float(evidence.max() if self.searching else self.value(0, np.asarray(self.scores.flat[0])))
 
     def limit_weights(self, index: int) -> Array | None:
         """The weights of the chi-squared terms in the limit law of n times one candidate's value."""
@@ -180,6 +193,10 @@ class Derived(Statistic, ABC):
     @property
     def search_weights(self) -> Array:
         return self.base.search_weights
+
+    @property
+    def head_starts(self) -> Array:
+        return self.base.head_starts
 
     @property
     def live(self) -> Array:

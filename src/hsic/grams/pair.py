@@ -9,6 +9,7 @@ import numpy as np
 from hsic.engine import planner
 from hsic.engine.statistic import Candidate, Estimator, PairStatistic, Representation
 from hsic.grams.gram import Gram, Norms
+from hsic.kernels.adaptive import head_starts
 from hsic.kernels.simple import Delta
 from hsic.runtime.arrays import Array, Tensor, namespace, spans, to_numpy
 from hsic.runtime.limits import TooLargeError
@@ -74,6 +75,12 @@ class GramPair(Alignment, PairStatistic):
 
     x: Gram
     y: Gram
+    counted = False
+    """Whether a shuffle is a random table of counts, which pairs no rows."""
+
+    @cached_property
+    def head_starts(self) -> Array:
+        return head_starts(self.x.kernels, self.y.kernels)
 
     @property
     def search_weights(self) -> Array:

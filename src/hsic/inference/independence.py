@@ -8,7 +8,7 @@ import numpy as np
 from hsic.engine.planner import Job
 from hsic.engine.statistic import Estimator, Statistic
 from hsic.grams.approximations import ApproximationChoice
-from hsic.grams.choose import pair_of
+from hsic.grams.neighbour_pair import statistic_of
 from hsic.inference.block import pair_rows, with_block
 from hsic.inference.result import Result, result_of
 from hsic.inference.run import Build, Trial, run_test
@@ -70,7 +70,7 @@ def hsic_of(
     x, y = roles
 
     def build(sample: Sample, job: Job, rng: np.random.Generator) -> Statistic:
-        return pair_of(sample[x], sample[y], kernel, approximation, estimator, rng, job)
+        return statistic_of(sample[x], sample[y], kernel, approximation, estimator, rng, job)
 
     # An approximation that the user names is taken as it is.
     if any(one_each(approximation, "approximation")):

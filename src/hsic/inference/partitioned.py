@@ -51,9 +51,10 @@ def partitioned_trial(
     sample, pair = plan.pair(estimator, nan_policy, gram_rng)
     if pair is None:
         return sample
-    some, statistic = plan.first_rows(), cast(Statistic, pair)
+    some, statistic = plan.first_rows(), cast(Statistic, plan.statistic(pair))
     if some.n >= 100 and not any(plan.approximations):
-        statistic = beside_block(pair, build, pair_rows(kernel), plan.spread_rows or some, null.job(some.n), gram_rng)
+        rows = plan.spread_rows or some
+        statistic = beside_block(statistic, build, pair_rows(kernel), rows, null.job(some.n), gram_rng)
     calibration = null.calibrate(statistic, sample, null_rng)
     notes = list(calibration.notes)
     if some.n >= 100:

@@ -140,6 +140,11 @@ class Refitted(Derived):
         levels = self.bins.levels(np.bincount(codes, minlength=len(self.bins)), codes)
         self.lookup = FactorPair(x_factor, levels_factor(y_kernel.fitted(errors), levels), estimator)
 
+    @property
+    def head_starts(self) -> Array:
+        """None, since a fit has taken out the straight line."""
+        return np.zeros(self.scores.shape)
+
     def _again(self, count: int, rng: np.random.Generator) -> Array:
         """The residuals of `count` refits."""
         residuals, shuffled = self.fit.residuals, np.tile(self.errors, (count, 1))

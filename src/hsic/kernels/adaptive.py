@@ -4,7 +4,7 @@ Each numeric column is first laid out on [0, 1]. Its kernels are Gaussians refle
 Cosines are the eigenfunctions of all of them, so every bandwidth is a reweighting of one small set of features.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from hsic.inputs.levels import Levels, fold_labels, levels_of
 from hsic.inputs.variables import Variable
+from hsic.kernels import neighbours
 from hsic.kernels.base import Features, Kernel, KernelSet, Pairwise
 from hsic.kernels.radial import Gaussian
 from hsic.kernels.simple import Delta
@@ -23,13 +24,22 @@ from hsic.runtime.threads import parallel
 _VIEWS = {
     "values": "its values",
     "spread": "its distance from the centre",
+    "trend": "its values along a line",
+    "neighbours": "its neighbouring values",
     "joint": "its columns jointly",
     "columns": "its columns one at a time",
     "column spread": "its columns' distances from their centres",
 }
+_NO_BANDWIDTH = ("spread", "column spread", "trend")
 _RANK_SHARE = 0.25
+# benchmarks/weights.py measures what each of the next three buys.
+_HEAD_STARTS = {"line": 1.8, "spread": 0.9}
+"""Added to the score of two kernels with the same `motif`. Most real relations are monotone, so the straight line gets
+about two thirds of the level. Two spreads get back some of the weight that they have lost twice."""
+_NARROW = 1.12
+"""The search weight of one column's narrower kernels. Their nulls have lighter tails, so a score is worth more."""
 _SPECIALIST = 0.8
-"""The search weight of a kernel that sees one kind of dependence only. It wins by far where it wins at all."""
+"""That of a column's distance from its centre, whose null has a heavy tail. It wins by far where it wins at all."""
 MAX_LABELS = 64
 """Among several columns, a categorical one has at most this many indicators."""
 
@@ -50,8 +60,7 @@ class Adaptive(Kernel):
         return Delta()
 
     def kernel_set(self, x: Variable, width: int | None = None) -> KernelSet:
-        numeric = [column for column in x.numeric_columns() if _varies(column)]
-        labelled = [codes for codes in x.categories if _varies(codes)]
+        numeric, labelled = varying_columns(x)
         if len(numeric) + len(labelled) > 1:
             return _vector_kernels(numeric, labelled, width)
         return column_kernels(levels_of(numeric[0])) if numeric else Delta().kernel_set(x)
@@ -61,8 +70,9 @@ class Adaptive(Kernel):
 class Scale(Kernel):
     """One of the kernels that `Adaptive` searches, as a result reports it. It can be passed back as `kernel`.
 
-    `width` is relative to the variable's range (to its typical distance, for the joint view). `bandwidth` is about
-    the same length in the data's units for one column, and in standard deviations of a column for several.
+    `width` is relative to the variable's range (to its typical distance, for the joint view), and for neighbours
+    it is a number of distinct values. `bandwidth` is about the same length in the data's units for one column,
+    and in standard deviations of a column for several.
     """
 
     view: str
@@ -73,14 +83,22 @@ class Scale(Kernel):
     def __post_init__(self) -> None:
         require_choice("view", self.view, _VIEWS)
 
+    @property
+    def motif(self) -> str | None:
+        if self.view in ("values", "columns") and self.width == 1 / 2:
+            return "line"
+        return "spread" if self.view == "spread" else None
+
     def omitted_constant(self, scale: float) -> float:
         # The Gaussian comes less 1, and the cosines come without the constant one.
         return 1.0
 
     def __str__(self) -> str:
-        return _VIEWS[self.view] + ("" if "spread" in self.view else f" at bandwidth {self.bandwidth:.3g}")
+        return _VIEWS[self.view] + ("" if self.view in _NO_BANDWIDTH else f" at bandwidth {self.bandwidth:.3g}")
 
     def kernel_set(self, x: Variable, width: int | None = None) -> KernelSet:
+        if self.view in ("trend", "neighbours") and (form := self._on_one_column(x)) is not None:
+            return KernelSet((self,), (form,))
         kernel_set = Adaptive().kernel_set(x, width)
         singles = (
             form if isinstance(form, Pairwise) else replace(form, weights=form.weights[j : j + 1])
@@ -91,6 +109,32 @@ class Scale(Kernel):
             if isinstance(kernel, Scale) and (kernel.view, kernel.width) == (self.view, self.width):
                 return replace(kernel_set, kernels=(kernel,), forms=(form,), search_weights=np.ones(1))
         raise ValueError(Message(f"{self!r} is not among the scales that ", ADAPTIVE, f" searches for {x.role}."))
+
+    def _on_one_column(self, x: Variable) -> Pairwise | Features | None:
+        if x.width > 1 or x.categories or x.constant:
+            return None
+        levels = levels_of(x.values[:, 0])
+        position = positions(levels)[0]
+        if self.view == "trend":
+            return Features(position[levels.codes, None], np.ones((1, 1)))
+        used, kernels = neighbours.neighbourhoods(levels.counts, position, x.n)
+        for cells in kernels:
+            if cells.size == self.width:
+                points = neighbours.points(cells, used, len(position))[levels.codes]
+                return Pairwise(points, neighbours.similarity, definite=False)
+        return None
+
+
+def head_starts(x: Sequence[Kernel], y: Sequence[Kernel]) -> Array:
+    """For each pair of these kernels, what a search adds to its score."""
+    starts = _HEAD_STARTS if len(x) * len(y) > 1 else {}
+    x_motifs, y_motifs = ([each.motif or "" for each in side] for side in (x, y))
+    return np.array([[starts.get(a, 0.0) * (a == b) for b in y_motifs] for a in x_motifs])
+
+
+def varying_columns(x: Variable) -> tuple[list[Array], list[Array]]:
+    """The numeric columns and the codes of the categorical ones, without those that are constant."""
+    return list(filter(_varies, x.numeric_columns())), list(filter(_varies, x.categories))
 
 
 def _varies(column: Array) -> bool:
@@ -134,18 +178,19 @@ def column_kernels(levels: Levels) -> KernelSet:
     n = int(levels.counts.sum())
     position, span = positions(levels)
     # Finer scales need more rows to show, and are cheap beside the rest once there are that many.
-    count = 20 if n < 300 else 32 if n < 3000 else 48
+    count = 18 if n < 300 else 28 if n < 3000 else 40
     widths = 0.5 ** np.arange(1, 6 if n < 300 else 7)
     features = np.empty((count + 1, len(position)))
     for row, cosine in zip(features, cosines(position, count), strict=False):
         row[:] = cosine
+    # The line has the first cosine's variance on evenly spread values, and does not flatten towards the ends.
+    features[0] = 6**0.5 * (0.5 - position)
     features[-1] = np.abs(position - levels.counts @ position / n)
     weights = np.zeros((len(widths) + 1, count + 1))
     weights[:-1, :-1] = _damping(widths, count)
     weights[-1, -1] = 1
     kernels = (*(Scale("values", width, width * span) for width in widths.tolist()), Scale("spread", 1.0, span))
-    # A narrow kernel's null has a lighter tail, so the same score is worth a little more.
-    search_weights = np.append((2 * widths) ** -0.025, _SPECIALIST)
+    search_weights = np.array([1, *[_NARROW] * (len(widths) - 1), _SPECIALIST])
     return KernelSet(kernels, (Features(features.T, weights),), search_weights, levels.counts, levels.codes)
 
 
@@ -180,7 +225,7 @@ def point_kernels(points: Array, moments: Array, columns: int, n: int, width: in
     forms.append(column_sums(points, moments, width))
     kernels += [Scale("columns", 1 / 2, 2.0), Scale("columns", 1 / 8, 0.5)]
     kernels += [Scale("column spread", 1 / 4, 1.0), Scale("spread", 1.0, typical)]
-    search_weights = [1.06] * len(widths) + [1.03, _SPECIALIST * 1.06, _SPECIALIST * 1.03, _SPECIALIST**2]
+    search_weights = [1.0] * (len(kernels) - 1) + [_SPECIALIST**2]
     return KernelSet(tuple(kernels), tuple(forms), np.array(search_weights))
 
 
@@ -204,7 +249,8 @@ def column_sums(points: Array, moments: Array, width: int | None) -> Features:
     def fill(rows: slice) -> None:
         standard = points[rows, :numeric]
         for j, block in enumerate(cosines(standard * moments[:, 1] + moments[:, 0], len(full))):
-            block = np.hstack([block, points[rows, numeric:]]) if j == 0 else block
+            # The line stands in for the first cosine, with about its variance.
+            block = np.hstack([standard * 0.65, points[rows, numeric:]]) if j == 0 else block
             fold = folds[j]
             features[rows, edges[j] : edges[j + 1]] = block if fold is None else block @ fold.astype(block.dtype)
         features[rows, -1] = np.sqrt((standard * standard).sum(axis=1))

@@ -103,6 +103,11 @@ class Kernel(ABC):
     homogeneous: ClassVar[bool] = False
     """Whether it measures from an origin, and scaling the points only scales it."""
 
+    @property
+    def motif(self) -> str | None:
+        """The plain relation that a search takes it for: "line", "spread" or none. A lone kernel serves as the line."""
+        return "line" if self.pointwise else None
+
     def fit(self, x: Any) -> Self:
         """This kernel with every setting that was left out chosen from `x`."""
         return self.fitted(as_sample({"x": x}, min_rows=2)["x"])

@@ -43,18 +43,19 @@ class Spectral(Analytic):
 
 def log_tail(statistic: Statistic, law: Law, evidence: float) -> float:
     """The log chance that a random pairing has this much evidence in any candidate."""
-    weights, live = statistic.search_weights, statistic.live
-    tails = law.log_tails(evidence / weights[live])
+    live = statistic.live
+    weights, head_starts = statistic.search_weights[live], statistic.head_starts[live]
+    tails = law.log_tails((evidence - head_starts) / weights)
     log_pvalue = law.log_union(tails)
     if law.overlaps is not None and law.overlaps[tails.argmax()] < _ENOUGH_OVERLAP and law.affordable >= 1000:
         count = min(max(int(300 * math.exp(min(-log_pvalue, 20))), 2000), law.affordable)
         scores = statistic.resample(Shuffles(statistic.n), count, np.random.default_rng(0)).scores[1:]
-        maxima, count = weighted_maximum(scores, weights, live).astype(float), len(scores)
+        maxima, count = weighted_maximum(scores, statistic, live).astype(float), len(scores)
         seen = float(resampling_pvalue(evidence, maxima, statistic.tolerance().max()))
         if seen * count > _ENOUGH_HITS or count < 1000:
             return math.log(seen)
         anchor = float(np.partition(maxima, -_ENOUGH_HITS)[-_ENOUGH_HITS])
-        beyond = log_pvalue - law.log_union(law.log_tails(anchor / weights[live]))
+        beyond = log_pvalue - law.log_union(law.log_tails((anchor - head_starts) / weights))
         log_pvalue = math.log(_ENOUGH_HITS / count) + min(beyond, 0)
         if seen * count > 2:
             log_pvalue = max(log_pvalue, math.log(seen / 2))

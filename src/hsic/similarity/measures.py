@@ -8,8 +8,9 @@ import numpy as np
 from hsic.engine.planner import Job
 from hsic.engine.statistic import Estimator
 from hsic.grams.approximations import Approximation, ApproximationChoice, Exact, as_approximation
-from hsic.grams.choose import pair_of, side_of
+from hsic.grams.choose import side_of
 from hsic.grams.factor import Factor
+from hsic.grams.neighbour_pair import statistic_of
 from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import NanPolicy, Variable, as_sample
 from hsic.kernels.base import Kernel
@@ -103,11 +104,8 @@ def _checked(
     elif exact and all(each.linear for each in kernels):
         value = _aligned(normalised, variables, kernel, estimator)
     else:
-        pair = pair_of(sample["x"], sample["y"], kernel, approximation, estimator, rng, Job(sample.n))
-        if normalised:
-            value = pair.cka().ravel()[pair.evidence().argmax()]
-        else:
-            value = pair.evidence().max() if pair.searching else pair.hsic()[0, 0]
+        found = statistic_of(sample["x"], sample["y"], kernel, approximation, estimator, rng, Job(sample.n))
+        value = found.measure(normalised)
     return result_like(value, x, y) if tensors else float(value)
 
 

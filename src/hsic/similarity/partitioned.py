@@ -46,9 +46,7 @@ def partitioned_measure(
     sample, pair = plan.pair(estimator, nan_policy, rng)
     if pair is None:
         return sample
-    if normalised:
-        return float(pair.cka().ravel()[pair.evidence().argmax()])
-    return float(pair.evidence().max() if pair.searching else pair.hsic()[0, 0])
+    return plan.statistic(pair).measure(normalised)
 
 
 def _linear(plan: PartitionPlan, estimator: Estimator, nan_policy: NanPolicy) -> Alignment | Sample:

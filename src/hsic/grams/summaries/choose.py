@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 
 from hsic.engine import planner
-from hsic.engine.statistic import Estimator
+from hsic.engine.statistic import Estimator, PairStatistic
 from hsic.grams.approximations import Approximation, ApproximationChoice, Binned, Exact, as_approximation
 from hsic.grams.factorise import not_one_column
+from hsic.grams.neighbour_pair import searches_neighbours, with_neighbours
 from hsic.grams.pair import GramPair
 from hsic.grams.summaries.feature_maps import FeatureMap, fixed_map, level_map, search_map
 from hsic.grams.summaries.margins import margins_of, table_pair
@@ -18,7 +19,7 @@ from hsic.grams.summaries.samples import RowSample
 from hsic.grams.summaries.survey import Each, FloatColumns, Survey
 from hsic.inputs.partitions.source import Batch, first_rows
 from hsic.inputs.partitions.variables import Partitioned, too_many_rows
-from hsic.inputs.variables import NanPolicy, Sample, Variable, as_sample, dropped_note, missing_error
+from hsic.inputs.variables import MIN_ROWS, NanPolicy, Sample, Variable, as_sample, dropped_note, missing_error
 from hsic.kernels.base import Kernel
 from hsic.kernels.custom import KernelChoice, as_kernel, one_each
 from hsic.runtime.arrays import Array
@@ -42,11 +43,13 @@ class PartitionPlan:
         sides = list(zip("xy", self.kernels, self.approximations, strict=True))
         self.by_levels = [_by_levels(role, len(data.roles[role]), *choices) for role, *choices in sides]  # type: ignore[arg-type]
         self.obstacle = obstacle or _obstacle(*sides[0][1:]) or _obstacle(*sides[1][1:])
+        self._choices = kernel, approximation
         self.pilot: Sequence[Batch] = ()
         self.spread_rows: Sample | None = None
         """Once features have been summed: rows from all parts, chosen by their values, if hardly any recur."""
         self.some_rows: Sequence[Variable] = ()
         """Likewise, x and y in a larger random sample, from which a result finds its strength."""
+        self._head: Sequence[Batch] = ()
 
     @property
     def most_rows(self) -> int:
@@ -69,6 +72,7 @@ class PartitionPlan:
             return as_sample(self.data.gather(self.pilot), nan_policy)
         if self.obstacle:
             raise too_many_rows(self.most_rows, self.obstacle)
+        self._head = self.pilot if all(self.by_levels) else ()
         self.pilot = first_rows(self.pilot)
         return None
 
@@ -113,6 +117,14 @@ class PartitionPlan:
         width = sum(sum(each.weights.shape) for each in maps)
         require_memory(100.0 * width**2, f"The cross-products of {width:,} features", "Choose a smaller rank.")
         return sample, SummedPair(maps, survey.summarise(partial(cross_products, maps, places), "Summing"), estimator)
+
+    def statistic(self, pair: GramPair) -> PairStatistic:
+        """All the candidates of `pair`'s kernels. A table holds no neighbours, so those are of the rows read first."""
+        if not (pair.counted and searches_neighbours(*self._choices)):
+            return pair
+        reading = FloatColumns.of(self._head, self.data.wheres)
+        some = self._sample(reading.complete(self._head), reading)
+        return with_neighbours(pair, some["x"], some["y"]) if some.n >= MIN_ROWS else pair
 
     def _maps(self, survey: Survey, places: list[list[int]], binnings: list[Binned], rng: Seed) -> list[FeatureMap]:
         bins = {
