@@ -20,7 +20,7 @@ from hsic.inference.screening.columns import MISSING, named_blocks
 from hsic.inference.screening.corrections import adjust, max_t
 from hsic.inference.screening.in_memory import encode_all
 from hsic.inference.screening.margins import level_kernels, shape_of
-from hsic.inference.screening.tails import skewness
+from hsic.tails.batched import skewness
 
 ANALYTIC = hsic.Spectral()
 

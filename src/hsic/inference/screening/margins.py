@@ -4,32 +4,14 @@ Matrices here are between levels, and `counts` says how many rows each level has
 entry between two different rows of one level; a row's entry with itself is 0.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from hsic.grams.gram import row_effects, u_inner_from_sums
 from hsic.runtime.arrays import Array
+from hsic.tails.batched import NullShape
 
 _NEGLIGIBLE = 1e-8
 """Below this share of the squared norm before centring, single precision leaves too few digits."""
-
-
-class NullShape(NamedTuple):
-    """For each kernel, figures of its U-centred matrix scaled to norm 1. None of them grows with the number of rows."""
-
-    cycles: Array
-    """The trace of its cube, which sets the skewness of the limiting distribution."""
-    cubes: Array
-    """The sum of its cubed entries, times n; large where few pairs of rows are alike."""
-    lead: Array
-    """The coefficient of its leading axis."""
-    peakedness: Array
-    """How far a few rows dominate that axis: its skewness or the root of its excess kurtosis."""
-    two_valued: Array
-    """1 where that axis takes two values only, and near 0 where it is spread out."""
-    separation: Array
-    """The sine of its angle to the nearest earlier kernel."""
 
 
 def level_kernels(features: Array, weights: Array) -> Array:

@@ -8,11 +8,13 @@ import numpy as np
 
 from hsic.grams.moments import CrossMoments, extended
 from hsic.inference.screening.columns import BinnedColumn
-from hsic.inference.screening.margins import NullShape, level_kernels, norms, shape_of
-from hsic.inference.screening.tails import log_tail
+from hsic.inference.screening.margins import level_kernels, norms, shape_of
 from hsic.inputs.variables import MIN_ROWS
+from hsic.kernels.adaptive import head_starts
+from hsic.kernels.base import KernelSet
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import parallel
+from hsic.tails.batched import NullShape, log_tail
 
 TableCounter: TypeAlias = Callable[[int, Array, int, int], Array]
 """Given a column, other columns, and the sizes of their panels: the tables, as x's levels by columns by y's levels.
@@ -40,7 +42,8 @@ class Panel:
     features: Array
     """By levels: the centred features, `extended`."""
     weights: Array
-    search_weights: Array
+    kernel_set: KernelSet
+    """Of the first column. The others' kernels differ only in their units."""
     norms: Array
     shape: NullShape
 
@@ -62,7 +65,7 @@ class Panel:
             counts,
             features,
             weights,
-            first.kernel_set.search_weights,
+            first.kernel_set,
             whole,
             shape_of(kernels, counts),
         )
@@ -173,20 +176,23 @@ def _test(inner: Array, x: _Side, y: _Side, factorials: Array) -> Array:
     scale = x.norms[:, :, None] * y.norms[:, None, :]
     live = (scale > 0) & (found["n"] >= MIN_ROWS)[:, None, None]
     cka = np.divide(inner, scale, out=np.zeros_like(scale), where=live).clip(-1, 1).reshape(len(n), -1)
-    search_weights = np.outer(x.panel.search_weights, y.panel.search_weights)
-    evidence = np.where(live.reshape(cka.shape), cka * search_weights.ravel(), -np.inf)
+    weights = np.outer(x.panel.kernel_set.search_weights, y.panel.kernel_set.search_weights)
+    starts = head_starts(x.panel.kernel_set.kernels, y.panel.kernel_set.kernels)
+    evidence = cka * np.sqrt(n * (n - 3) / 2)[:, None] * weights.ravel() + starts.ravel()
+    evidence[~live.reshape(cka.shape)] = -np.inf
     best, tested = (np.arange(len(n)), evidence.argmax(axis=1)), live.any(axis=(1, 2))
     found["cka"] = cka[best]
-    found["score"] = score = np.where(tested, evidence[best], 0) * np.sqrt(n * (n - 3) / 2)
+    found["score"] = score = np.where(tested, evidence[best], 0)
+
+    def tail(pairs: Array | slice, x_shape: NullShape, y_shape: NullShape) -> Array:
+        return log_tail((score[pairs, None, None] - starts) / weights, x_shape, y_shape, n[pairs], live[pairs])
 
     logs = np.empty(len(n))
-    for part in spans(len(n), _CELLS // search_weights.size):
-        logs[part] = log_tail(score[part], search_weights, x.shape(part), y.shape(part), n[part], live[part])
+    for part in spans(len(n), _CELLS // weights.size):
+        logs[part] = tail(part, x.shape(part), y.shape(part))
     again = np.flatnonzero(tested & (x.unlike() | y.unlike()) & ((logs < -3.5) | (len(n) < 256)))
     for pairs in (again[part] for part in spans(len(again), 16)):
-        logs[pairs] = log_tail(
-            score[pairs], search_weights, x.own_shape(pairs), y.own_shape(pairs), n[pairs], live[pairs]
-        )
+        logs[pairs] = tail(pairs, x.own_shape(pairs), y.own_shape(pairs))
     # A smooth curve passes through the middle of each step of a discrete tail, so add the observed table's own chance.
     atom = -_log_factorial(n)
     if x.panel.size * y.panel.size <= _SMALL_TABLE:

@@ -9,9 +9,10 @@ and categorical margins of 10 to 1000 rows, with an overstatement of the evidenc
 benchmarks/screen.py measures the error rates afresh.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from hsic.inference.screening.margins import NullShape
 from hsic.runtime.arrays import Array
 from hsic.tails.moments import EDGE_PATTERNS
 
@@ -27,6 +28,23 @@ _SEPARATION = 0.44
 """How quickly kernels that differ become separate chances of a large score."""
 _MARGIN = 0.04
 """A margin of safety: the share added to a p-value for each factor of e below 0.05."""
+
+
+class NullShape(NamedTuple):
+    """For each kernel, figures of its U-centred matrix scaled to norm 1. None of them grows with the number of rows."""
+
+    cycles: Array
+    """The trace of its cube, which sets the skewness of the limiting distribution."""
+    cubes: Array
+    """The sum of its cubed entries, times n; large where few pairs of rows are alike."""
+    lead: Array
+    """The coefficient of its leading axis."""
+    peakedness: Array
+    """How far a few rows dominate that axis: its skewness or the root of its excess kurtosis."""
+    two_valued: Array
+    """1 where that axis takes two values only, and near 0 where it is spread out."""
+    separation: Array
+    """The sine of its angle to the nearest earlier kernel."""
 
 
 def skewness(x: NullShape, y: NullShape, n: Array) -> Array:
@@ -73,13 +91,13 @@ def _log_poisson_tail(z: Array, lead: Array, jump: Array, bound: Array, damping:
     return np.log(_mills(count) * np.sqrt(1 + excess) / share) - rate
 
 
-def log_tail(score: Array, search_weights: Array, x: NullShape, y: NullShape, n: Array, live: Array) -> Array:
-    """The logarithm of the chance that the largest of the weighted scores reaches `score`, for each pair of columns.
+def log_tail(thresholds: Array, x: NullShape, y: NullShape, n: Array, live: Array) -> Array:
+    """The logarithm of the chance that any score reaches its threshold, for each pair of columns.
 
-    `live` marks the pairs of kernels that take part.
+    `thresholds`, and `live`, which marks those that take part, are pairs by x's kernels by y's kernels.
     """
     rows = n.astype(np.float32)[:, None]
-    z = np.maximum(score.astype(np.float32)[:, None, None] / search_weights.astype(np.float32), _BODY)
+    z = np.maximum(thresholds.astype(np.float32), _BODY)
     skew = np.maximum(skewness(x, y, n), 0.02)
     jump = np.maximum(_outer(x.peakedness / np.sqrt(rows), y.peakedness), 0.003)
     bound = (1 - _outer(x.two_valued, y.two_valued)) * (_BOUND / rows[:, None])
@@ -97,5 +115,6 @@ def log_tail(score: Array, search_weights: Array, x: NullShape, y: NullShape, n:
     log_sum += np.log1p(_MARGIN * np.maximum(-log_sum - 3, 0))
 
     lowest = -np.minimum(2 / (skew * live + 1e-9).reshape(len(n), -1).max(axis=1), 1.3)
+    score = np.where(live, thresholds, np.inf).reshape(len(n), -1).min(axis=1)
     way = ((_BODY - score) / (_BODY - lowest)).clip(1e-300, 1)
     return np.where(score < _BODY, np.log(way + (1 - way) * np.exp(log_sum)), log_sum)
