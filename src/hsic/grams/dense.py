@@ -64,7 +64,8 @@ class Dense(Gram):
         diagonals = own - 2 * (sums + own) / n + (total + xp.sum(own, axis=1, keepdims=True)) / n**2
         self.trace = xp.sum(diagonals, axis=1)
         self._diagonals = (diagonals - self.trace[:, None] / n).T
-        self._rounding = (64 * xp.finfo(sums.dtype).eps) ** 2 * n * xp.sum(self.effects**2, axis=1)
+        sizes = n * xp.sum(self.effects**2, axis=1) + xp.sum(own**2, axis=1)
+        self._rounding = (64 * xp.finfo(sums.dtype).eps) ** 2 * sizes
         self.diagonal_norm2 = self.above_rounding(xp.sum(self._diagonals**2, axis=0), 1 / n)
         self.unit = xp.where(self.trace == 0, 1.0, xp.abs(self.trace) / n)
 

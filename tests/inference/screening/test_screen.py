@@ -20,6 +20,7 @@ from hsic.inference.screening.columns import MISSING, named_blocks
 from hsic.inference.screening.corrections import adjust, max_t
 from hsic.inference.screening.in_memory import encode_all
 from hsic.inference.screening.margins import level_kernels, shape_of
+from hsic.kernels.adaptive import head_starts
 from hsic.tails.batched import skewness
 
 ANALYTIC = hsic.Spectral()
@@ -63,10 +64,13 @@ def test_cka_and_spearman_match_the_slow_formulas_on_shared_rows(n, seed, missin
         (x, x_codes), (y, y_codes) = coded[a], coded[b]
         rows = (x_codes != MISSING) & (y_codes != MISSING)
         assert pair["n"] == len(frame[[a, b]].dropna())
+        starts = head_starts(x.kernel_set.kernels, y.kernel_set.kernels)
+        root = abs(pair["n"] * (pair["n"] - 3) / 2) ** 0.5
+        weights = np.outer(x.kernel_set.search_weights, y.kernel_set.search_weights)
         candidates = [
-            (p * q * (cka := oracles.cka(k, m)), cka)
-            for k, p in zip(grams(x, x_codes[rows]), x.kernel_set.search_weights, strict=True)
-            for m, q in zip(grams(y, y_codes[rows]), y.kernel_set.search_weights, strict=True)
+            (weights[i, j] * root * (cka := oracles.cka(k, m)) + starts[i, j], cka)
+            for i, k in enumerate(grams(x, x_codes[rows]))
+            for j, m in enumerate(grams(y, y_codes[rows]))
             if pair["n"] >= 8 and min(oracles.hsic(k, k), oracles.hsic(m, m)) > 1e-12
         ]
         if len(candidates) == len(x.kernel_set.search_weights) * len(y.kernel_set.search_weights):
