@@ -73,7 +73,7 @@ def test_the_scale_that_is_reported_can_be_passed_back():
     x, y = wave(0, 300, 40, 0.3)
     found = hsic.independence_test(y, x, rng=0)
     assert (found.kernel_x.view, found.kernel_y.view) == ("trend", "neighbours")
-    assert "neighbouring values" in str(found)
+    assert "neighbouring values" in str(found.kernel_y)
     assert hsic.cka(y, x, (found.kernel_x, found.kernel_y)) == pytest.approx(found.cka)
 
 

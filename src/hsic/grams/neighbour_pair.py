@@ -14,6 +14,7 @@ from hsic.grams.approximations import ApproximationChoice, Exact
 from hsic.grams.choose import pair_of
 from hsic.grams.neighbours import Neighbours, fine_levels, standardised
 from hsic.grams.pair import GramPair
+from hsic.inputs.levels import Levels
 from hsic.inputs.variables import Variable
 from hsic.kernels.adaptive import Adaptive, Scale, varying_columns
 from hsic.kernels.base import Kernel
@@ -154,7 +155,7 @@ class NeighbourPair(PairStatistic):
         return self.pair.prefers_rotation(count)
 
     def shuffled(self, count: int, rng: np.random.Generator) -> Array:
-        if not self.pair.counted:
+        if not self.pair.draws_tables:
             return super().shuffled(count, rng)
         # A table says nothing of neighbours, but no shuffle is likely to clear `UNSHUFFLED_BAR`.
         fine = np.zeros((count + 1, len(self._fine)))
@@ -184,6 +185,9 @@ class NeighbourPair(PairStatistic):
     @property
     def representations(self) -> tuple[Representation, ...]:
         return self.pair.representations
+
+    def counted(self) -> tuple[Levels, Levels, Array] | None:
+        return self.pair.counted()
 
     def notes(self, names: Sequence[str]) -> list[str]:
         return self.pair.notes(names)
@@ -217,10 +221,10 @@ def with_neighbours(pair: GramPair, x: Variable, y: Variable) -> PairStatistic:
     columns = [varying_columns(x), varying_columns(y)]
     if not pair.live.any() or any(len(numeric) + len(labelled) != 1 for numeric, labelled in columns):
         return pair
-    rows = planner.neighbour_rows(x.n, counted=pair.counted)
+    rows = planner.neighbour_rows(x.n, counted=pair.draws_tables)
     sides = parallel(lambda each: _side(*each, rows), columns, seconds=x.n * 1e-7, step="Neighbours")
     directions = [
-        Direction(neighbours, partner, kernel, swapped, pair.counted)
+        Direction(neighbours, partner, kernel, swapped, pair.draws_tables)
         for swapped, (neighbours, _, _), (_, partners, kernel) in zip((False, True), sides, sides[::-1], strict=True)
         if neighbours and neighbours.cells
         for partner in partners

@@ -75,7 +75,7 @@ class GramPair(Alignment, PairStatistic):
 
     x: Gram
     y: Gram
-    counted = False
+    draws_tables = False
     """Whether a shuffle is a random table of counts, which pairs no rows."""
 
     @cached_property

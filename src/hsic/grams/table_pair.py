@@ -21,7 +21,7 @@ def count_table(x_codes: Array, y_codes: Array, shape: tuple[int, int], counts: 
 class TablePair(FactorPair):
     """A shuffle is a random table with the same margins, whose cost hardly depends on the number of rows."""
 
-    counted = True
+    draws_tables = True
 
     def __init__(self, x: Factor, y: Factor, estimator: Estimator, table: Array | None = None) -> None:
         """Without `table`, it is counted from the factors' codes."""

@@ -120,7 +120,7 @@ class PartitionPlan:
 
     def statistic(self, pair: GramPair) -> PairStatistic:
         """All the candidates of `pair`'s kernels. A table holds no neighbours, so those are of the rows read first."""
-        if not (pair.counted and searches_neighbours(*self._choices)):
+        if not (pair.draws_tables and searches_neighbours(*self._choices)):
             return pair
         reading = FloatColumns.of(self._head, self.data.wheres)
         some = self._sample(reading.complete(self._head), reading)
