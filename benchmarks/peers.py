@@ -115,7 +115,7 @@ def searches():
 
 def groups():
     x, y = data(2000, 8)
-    for name, labels in ("strata", np.arange(2000) % 5), ("clusters", np.arange(2000) // 4):
+    for name, labels in ("strata", np.random.default_rng(0).integers(5, size=2000)), ("clusters", np.arange(2000) // 4):
         grouped = default_test(x, y, null=hsic.Permutation(**{name: labels}))
         yield f"{name}, 2,000 × 8", grouped, "the plain test", default_test(x, y)
 

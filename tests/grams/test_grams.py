@@ -42,12 +42,29 @@ def test_crossed_and_rotated_pairings_match_the_formula(n, method, estimator, se
     for i, j in itertools.product(range(2), range(3)):
         check(crossed[i, j], x_orders[i], y_orders[j])
         check(rotated[i, -j], x_orders[i], np.roll(y_orders[1], j))
-    if method == "cholesky":
-        whole = n // 3 * 3
-        order = np.append(np.roll(np.arange(whole), -(n // 3)), np.arange(whole, n))
-        check(pair.rotated(x_orders, np.arange(n), 3)[1, 1], x_orders[1], order)
-        order = np.append(np.roll(np.arange(n // 4 * 2), -(n // 4)), np.arange(n // 4 * 2, n))
-        check(pair.rotated(x_orders, np.arange(n), 2, n - n // 4 * 2)[1, 1], x_orders[1], order)
+    for period, step in (2, n // 4), (3, n // 3):
+        moving = period * step
+        order = np.append(np.roll(y_orders[1][:moving], -step), y_orders[1][moving:])
+        check(pair.rotated(x_orders, y_orders[1], period, n - moving)[1, 1], x_orders[1], order)
+        check(pair.crossed_rotations(x_orders, y_orders, period, n - moving)[3, 1], x_orders[1], order)
+
+
+@pytest.mark.parametrize("role", ["strata", "clusters"])
+def test_dense_matrices_are_cycled_at_the_right_level(role, monkeypatch):
+    monkeypatch.setattr("hsic.engine.planner.CYCLED_ROWS", 0)
+    monkeypatch.delattr("hsic.grams.dense_pair.DensePair.crossed")
+    labels = np.repeat([0, 1], [29, 37]) if role == "strata" else np.repeat(np.arange(29), [2] * 14 + [3] * 15)
+    options = {"kernel": hsic.Laplace(), "null": hsic.Permutation(99, **{role: labels})}
+
+    def rejections(runs, effect):
+        count = 0
+        for rng in map(np.random.default_rng, range(runs)):
+            x, y = 2 * rng.normal(size=(2, 29))[:, labels] + rng.normal(size=(2, len(labels)))
+            count += hsic.independence_test(x, y + effect * x, rng=rng, **options).reject
+        return count
+
+    assert oracles.fewest_rejections(600) <= rejections(600, 0) <= oracles.most_rejections(600)
+    assert rejections(20, 1.5) >= 18
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -40,6 +40,16 @@ def test_sorting_with_ties_and_an_offset(n, estimator):
     assert value == pytest.approx(oracles.hsic(cdist(x, x), cdist(y, y), estimator), rel=1e-8)
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-6), (np.float64, 1e-12)])
+@pytest.mark.parametrize("estimator", ["unbiased", "biased"])
+def test_large_layers_are_multiplied_as_they_are(dtype, tolerance, estimator):
+    x, noise = np.random.default_rng(0).normal(size=(2, 4000, 200)).astype(dtype)
+    x, y = np.maximum(x, 0), (x + noise)[:, :170]
+    expected = hsic.cka_matrix([x.astype(float)], [y.astype(float)], estimator=estimator)[0, 0]
+    assert measure_batch(x, y, [hsic.Linear()] * 2, estimator, True)[0] == pytest.approx(expected, rel=tolerance)
+    assert measure_batch(x + 1000, y, [hsic.Linear()] * 2, estimator, True) is None
+
+
 SPOILED = {
     "tiny": lambda x: x * 1e-160,
     "huge": lambda x: x * 1e160,

@@ -81,12 +81,29 @@ class Exchange:
 
         The units of each class are dealt at random into equal blocks. None if many blocks would leave many rows over.
         """
+        return self._cycles(np.arange(most, _FEWEST_BLOCKS - 1, -1), 0.97, rng)
+
+    def long_cycles(self, most: int, rng: np.random.Generator) -> tuple[Array, int, int] | None:
+        """`cycles` where each further order is costly: more rows may stay, and the Fourier transform likes the period.
+
+        The rows that stay keep at most 0.15 squared, or 2%, of the data's score in its own shifts.
+        """
+        from scipy.fft import next_fast_len
+
+        periods = [
+            period
+            for period in range(min(most, int(self.class_sizes.max())), 11, -1)
+            if next_fast_len(period) == period
+        ]
+        return self._cycles(np.array(periods, np.intp), 0.85, rng)
+
+    def _cycles(self, periods: Array, share: float, rng: np.random.Generator) -> tuple[Array, int, int] | None:
+        """With the first of the falling `periods` that moves this `share` of the rows."""
         class_sizes = self.class_sizes
         firsts = class_sizes.cumsum() - class_sizes
-        large = class_sizes >= _FEWEST_BLOCKS
-        periods = np.arange(most, _FEWEST_BLOCKS - 1, -1)
+        large = class_sizes >= periods.min(initial=len(self.rows))
         moved = (class_sizes[large] // periods[:, None] * periods[:, None]) @ self.sizes[firsts[large]]
-        if not (enough := moved >= 0.97 * len(self.rows)).any():
+        if not (enough := moved >= share * len(self.rows)).any():
             return None
         period, starts = int(periods[enough.argmax()]), self.sizes.cumsum() - self.sizes
         blocks = []

@@ -20,6 +20,8 @@ TABLE_CELLS = 2**14
 """The most cells of a table that is always drawn at random from `BINNED_ROWS` on."""
 FACTOR_ROWS = 200
 """Below this, dense matrices cost less than finding a factor."""
+CYCLED_ROWS = 300
+"""From here on, dense matrices are shuffled within strata, or by clusters, faster with circular shifts."""
 SORTING_ROWS = 300
 """From here on, the distance covariance of two columns is faster by sorting."""
 FEW_VALUES = 400
@@ -57,6 +59,8 @@ BATCH = 200, 5e5, 1e8
 """The most rows of Gram matrices, cells of data and multiplications for which a statistic is faster in one piece."""
 GRADIENT_BATCH = 2048, 2e7, 1e10
 """The same where a gradient is wanted, for which torch would otherwise keep every tile."""
+UNCOPIED_COLUMNS = 4096
+"""Past this many in two layers, the products of their features are large enough for their memory to be checked."""
 BATCH_SORTED_ROWS = 20_000
 """Past this, distance covariance by sorting is worth sharing among threads."""
 SERIAL_BLAS_WORK = 3e5

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hsic.engine import planner
 from hsic.engine.exchange import Exchange
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.randomness import split
@@ -34,6 +35,8 @@ class Pairings(ABC):
     """Scores of two sides of n rows, when those are paired in other ways."""
 
     n: int
+    whole_matrices: bool = False
+    """Whether putting a side in another order moves n squared numbers, so that few orders should be used."""
 
     @abstractmethod
     def crossed(self, x_orders: Array, y_orders: Array) -> Array:
@@ -51,6 +54,10 @@ class Pairings(ABC):
             return np.array([np.append(np.roll(moving, -step * s), left) for s in range(period)[shifts]])
 
         return np.hstack([self.crossed(x_orders, shifted(shifts)) for shifts in spans(period, 2**22 // self.n)])
+
+    def crossed_rotations(self, x_orders: Array, y_orders: Array, period: int, still: int) -> Array:
+        """`rotated` for each of `y_orders` in turn, joined along the first axis."""
+        return np.concatenate([self.rotated(x_orders, order, period, still) for order in y_orders])
 
     def period(self, count: int) -> int:
         """The period with which `rotated` gives `count` pairings most cheaply, if not all n shifts."""
@@ -134,6 +141,14 @@ class RestrictedShuffles(Scheme):
         if pair.period(count + 1) < self.n and (cycles := self.exchange.cycles(min(count + 1, 1000), rng)):
             order, period, still = cycles
             table = pair.rotated(self.orders(-(-(count + 1) // period), rng)[:, order], order, period, still)
+        elif (
+            pair.whole_matrices
+            and self.n >= planner.CYCLED_ROWS
+            and (cycles := self.exchange.long_cycles(count + 1, rng))
+        ):
+            order, period, still = cycles
+            y_orders, x_orders = (self.orders(size, rng)[:, order] for size in crossing(-(-(count + 1) // period)))
+            table = pair.crossed_rotations(x_orders, y_orders, period, still)
         else:
             table = pair.crossed(*(self.orders(size, rng) for size in crossing(count + 1)))
         return self.resamples(choose_cells(table, count, rng))

@@ -1,5 +1,8 @@
 """Inner products of two dense Gram matrices under many pairings."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
@@ -13,6 +16,7 @@ from hsic.runtime.threads import parallel, stream
 class DensePair(GramPair):
     x: Dense
     y: Dense
+    whole_matrices = True
 
     def __init__(self, x: Dense, y: Dense, estimator: Estimator, *, store: bool) -> None:
         """One pass over the tiles. Only with `store`, which shuffling needs, does the memory grow as n squared."""
@@ -52,16 +56,14 @@ class DensePair(GramPair):
     def prefers_rotation(self, count: int) -> bool:
         return self.n >= 80
 
-    def _scores(self, inner: Array, x_orders: Array, y_orders: Array | None, y_order: Array | None = None) -> Array:
+    def _scores(self, inner: Array, diagonals: Callable[[], Array]) -> Array:
         inner = inner * np.outer(self.x.unit, self.y.unit) * np.outer(self.x.u_norm2 > 0, self.y.u_norm2 > 0)
         if self.estimator == "biased":
-            x, y = self.x.diagonal()[x_orders], self.y.diagonal()
-            if y_orders is None:
-                spectrum = np.fft.rfft(x, axis=1).conj()[..., None] * np.fft.rfft(y[y_order], axis=0)[:, None]
-                inner += self.diagonal_weight * np.fft.irfft(spectrum, self.n, axis=1)
-            else:
-                inner += self.diagonal_weight * np.tensordot(x, y[y_orders], (1, 1)).swapaxes(1, 2)
+            inner += self.diagonal_weight * diagonals()
         return inner * self.per_deviation
+
+    def _crossed_diagonals(self, x_orders: Array, y_orders: Array) -> Array:
+        return np.tensordot(self.x.diagonal()[x_orders], self.y.diagonal()[y_orders], (1, 1)).swapaxes(1, 2)
 
     def crossed(self, x_orders: Array, y_orders: Array) -> Array:
         x, y, n = self.x.matrices, self.y.matrices, self.n
@@ -88,46 +90,80 @@ class DensePair(GramPair):
         for part in stream(panel, panels, seconds=n * n * tiles * 1e-9, step="Shuffling"):
             total += part
         inner = 2 * total.reshape(len(x_orders), len(x), len(y_orders), len(y)).swapaxes(1, 2)
-        return self._scores(inner, x_orders, y_orders)
+        return self._scores(inner, partial(self._crossed_diagonals, x_orders, y_orders))
 
     def rotated(self, x_orders: Array, y_order: Array, period: int, still: int = 0) -> Array:
-        """A circular shift slides every wrapped diagonal along itself, so their transforms give all n shifts."""
-        assert (period, still) == (self.n, 0)
-        n, x, y = self.n, self.x.matrices, self.y.matrices
-        y_spectra = _diagonal_spectra(y, y_order).swapaxes(1, 2)
+        return self.crossed_rotations(x_orders, y_order[None], period, still)
 
-        def shifts(order: Array) -> Array:
-            spectra = _diagonal_spectra(x, order)
-            if n % 2 == 0:
-                spectra[..., -1] /= 2  # the middle diagonal is its own mirror image
-            cross = np.conjugate(spectra, out=spectra) @ y_spectra
-            return 2 * np.fft.irfft(cross.astype(complex), n, axis=0)
+    def crossed_rotations(self, x_orders: Array, y_orders: Array, period: int, still: int) -> Array:
+        """A circular shift slides every wrapped diagonal along itself, so their transforms give all the shifts."""
+        x, y, moving = self.x.matrices, self.y.matrices, self.n - still
+        y_spectra = [_diagonal_spectra(y, order, period, moving).swapaxes(1, 2) for order in y_orders]
+        y_corners = [_corner(y, order[moving:]) for order in y_orders]
 
-        inner = parallel(shifts, list(x_orders), seconds=len(x_orders) * x.size * 2e-9, step="Shuffling")
-        return self._scores(np.stack(inner), x_orders, None, y_order)
+        def shifts(order: Array) -> list[Array]:
+            spectra, corner = _diagonal_spectra(x, order, period, moving, middle=0.5), _corner(x, order[moving:])
+            np.conjugate(spectra, out=spectra)
+            return [
+                2 * np.fft.irfft((spectra @ other).astype(complex), period, axis=0) + corner @ other_corner.T
+                for other, other_corner in zip(y_spectra, y_corners, strict=True)
+            ]
+
+        inner = np.array(parallel(shifts, list(x_orders), seconds=len(x_orders) * x.size * 2e-9, step="Shuffling"))
+        return np.concatenate(
+            [
+                self._scores(inner[:, j], partial(self._rotated_diagonals, x_orders, order, period, moving))
+                for j, order in enumerate(y_orders)
+            ]
+        )
+
+    def _rotated_diagonals(self, x_orders: Array, y_order: Array, period: int, moving: int) -> Array:
+        x, y = self.x.diagonal()[x_orders], self.y.diagonal()[y_order]
+        spectrum = np.fft.rfft(x[:, :moving], axis=1).conj()[..., None] * np.fft.rfft(y[:moving], axis=0)[:, None]
+        fixed = x[:, moving:].swapaxes(1, 2) @ y[moving:]
+        return np.fft.irfft(spectrum, moving, axis=1)[:, :: moving // period] + fixed[:, None]
 
 
-def _diagonal_spectra(matrices: Array, order: Array) -> Array:
-    """Frequencies by kernels by diagonals: the transforms of wrapped diagonals 1 to n // 2, after reordering."""
+def _corner(matrices: Array, rows: Array) -> Array:
+    """Kernels by the entries among these rows."""
+    return matrices[:, rows[:, None], rows].reshape(len(matrices), -1)
+
+
+def _diagonal_spectra(matrices: Array, order: Array, period: int, moving: int, middle: float = 1.0) -> Array:
+    """Frequencies by kernels by sequences, each of which a shift of the first `moving` rows moves along by one.
+
+    The sequences are cut from wrapped diagonals 1 to moving // 2 after reordering, and from the rows that stay still.
+    The `middle` diagonal is its own mirror image, so one side halves it.
+    """
     from scipy.fft import rfft
 
     count, n = matrices.shape[:2]
-    half, wrapped = n // 2, np.concatenate([order, order])
-    spectra = np.empty((half + 1, count, half), np.complex64)
+    step, half, wrapped = moving // period, moving // 2, np.tile(order[:moving], 2)
+    spectra = np.empty((period // 2 + 1, count, step, half + n - moving), np.complex64)
+
+    def put(sequences: Array, kernels: slice, place: slice) -> None:
+        spectra[:, kernels, :, place] = rfft(sequences.reshape(period, step, *sequences.shape[1:]), axis=0).swapaxes(
+            1, 2
+        )
 
     def transform(task: tuple[slice, slice]) -> None:
         kernels, offsets = task
         width = offsets.stop - offsets.start
-        diagonals = np.empty((n, kernels.stop - kernels.start, width), np.float32)
-        for rows in spans(n, 64):
+        diagonals = np.empty((moving, kernels.stop - kernels.start, width), np.float32)
+        for rows in spans(moving, 64):
             columns = wrapped[rows.start + 1 + offsets.start : rows.stop + offsets.stop]
             band = matrices[kernels].take(order[rows], axis=1).take(columns, axis=2, mode="wrap")
-            kernel_step, row_step, step = band.strides
-            diagonals[rows] = as_strided(band, diagonals[rows].shape, (row_step + step, kernel_step, step))
-        spectra[:, kernels, offsets] = rfft(diagonals, axis=0)
+            kernel_step, row_step, cell = band.strides
+            diagonals[rows] = as_strided(band, diagonals[rows].shape, (row_step + cell, kernel_step, cell))
+        put(diagonals, kernels, offsets)
 
     groups = spans(count, 2**18 // n**2)
     pieces = spans(half, min(1024, half if len(groups) > 1 or n < 600 else (half + 1) // 2))
     tasks = [(kernels, offsets) for kernels in groups for offsets in pieces]
     parallel(transform, tasks, seconds=matrices.size * 2e-9, step="Shuffling")
-    return spectra
+    if moving % 2 == 0:
+        spectra[..., half - 1] *= middle
+    if moving < n:
+        still = matrices.take(order[moving:], axis=1).take(order[:moving], axis=2)
+        put(still.transpose(2, 0, 1), slice(None), slice(half, None))
+    return spectra.reshape(len(spectra), count, -1)

@@ -14,36 +14,34 @@ _NUMPY_LIMIT = 10**9
 
 def random_tables(rows: Array, columns: Array, count: int, rng: np.random.Generator) -> Array:
     """`count` tables with these row and column sums."""
-    row_levels, column_levels = _halvings(rows), _halvings(columns)
-    tables = np.broadcast_to(column_levels[-1][None, :, None], (1, len(column_levels[-1]), count))
-    for sizes in row_levels[1:]:
+    tables = np.broadcast_to(columns.astype(np.int64)[:, None, None], (len(columns), 1, count))
+    for sizes in _halvings(rows.astype(np.int64))[1:]:
         # Deal each group of rows' share of every column between its two halves, by halving the columns in turn.
-        used = np.flatnonzero(sizes[0::2] * (sizes[1::2] > 0))
-        first = np.where((sizes[1::2] == 0)[:, None, None], tables, 0)
-        taken = np.broadcast_to(sizes[0::2][used, None, None], (len(used), 1, count))
-        for totals in _halvings(tables[used], axis=1)[1:]:
-            left = _hypergeometric(totals[:, 0::2], totals[:, 1::2], taken, rng)
-            taken = _interleave(left, taken - left, axis=1)
-        first[used] = taken
-        tables = _interleave(first, tables - first, axis=0)
-    return tables[: len(rows), : len(columns)].transpose(2, 0, 1)
+        pairs = len(sizes) // 2
+        taken = np.broadcast_to(sizes[: 2 * pairs : 2, None], (1, pairs, count))
+        for totals in _halvings(tables[:, :pairs])[1:]:
+            even = 2 * (len(totals) // 2)
+            taken = _halved(taken, _hypergeometric(totals[:even:2], totals[1::2], taken[: even // 2], rng))
+        tables = _halved(tables.swapaxes(0, 1), taken.swapaxes(0, 1)).swapaxes(0, 1)
+    return tables.T
 
 
-def _halvings(counts: Array, axis: int = 0) -> list[Array]:
-    """The counts padded to a power of two, and their sums in twos, fours and so on; the coarsest first."""
-    counts = np.moveaxis(counts, axis, 0).astype(np.int64, copy=False)
-    if padding := 2 ** (len(counts) - 1).bit_length() - len(counts):
-        counts = np.concatenate([counts, np.zeros((padding, *counts.shape[1:]), np.int64)])
+def _halvings(counts: Array) -> list[Array]:
+    """The counts, and their sums in twos, fours and so on; the coarsest first. An odd one at the end stays single."""
     levels = [counts]
-    while len(levels[0]) > 1:
-        levels.insert(0, levels[0][0::2] + levels[0][1::2])
-    return [np.moveaxis(level, 0, axis) for level in levels]
+    while len(finer := levels[0]) > 1:
+        levels.insert(0, finer[0::2].copy())
+        levels[0][: len(finer) // 2] += finer[1::2]
+    return levels
 
 
-def _interleave(even: Array, odd: Array, axis: int) -> Array:
-    shape = list(even.shape)
-    shape[axis] *= 2
-    return np.stack([even, odd], axis=axis + 1).reshape(shape)
+def _halved(wholes: Array, firsts: Array) -> Array:
+    """The reverse of one step of `_halvings`, given the first halves of the leading `wholes`."""
+    pairs = len(firsts)
+    halves = np.empty((len(wholes) + pairs, *wholes.shape[1:]), np.int64)
+    halves[: 2 * pairs : 2], halves[2 * pairs :] = firsts, wholes[pairs:]
+    np.subtract(wholes[:pairs], firsts, out=halves[1 : 2 * pairs : 2])
+    return halves
 
 
 def _hypergeometric(good: Array, bad: Array, drawn: Array, rng: np.random.Generator) -> Array:

@@ -39,10 +39,15 @@ class Radial(Isotropic):
     def of_distances(self, apart: Tensor, rate: Any, xp: Any) -> Tensor:
         return xp.exp(self.exponent(apart, rate, xp))
 
-    def less_one(self, a: Tensor, b: Tensor, rate: float = 1.0) -> Tensor:
+    def less_one(self, a: Tensor, b: Tensor, rate: float = 1.0, wide: bool = True) -> Tensor:
         """The similarity at bandwidth 1 / rate, less 1: all that a wide kernel sees is in that difference."""
         xp, apart = namespace(a), squared_distances(a, b) if self.squared else distances(a, b)
-        return xp.expm1(self.exponent(apart, rate, xp))
+        if wide:
+            return xp.expm1(self.exponent(apart, rate, xp))
+        # On most processors this is several times faster.
+        similarities = self.of_distances(apart, rate, xp)
+        similarities -= 1
+        return similarities
 
     @abstractmethod
     def frequencies(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
@@ -66,7 +71,7 @@ class Radial(Isotropic):
         """This kernel at bandwidth 1 / rate, on points that are already near the origin."""
         return Pairwise(
             points,
-            partial(self.less_one, rate=rate),
+            partial(self.less_one, rate=rate, wide=_is_wide(points, rate)),
             zero_diagonal=True,
             smooth=isinstance(self, Gaussian),
             frequencies=lambda rng, shape: rate * self.frequencies(rng, shape),
@@ -78,6 +83,15 @@ class Radial(Isotropic):
         # Beyond this the squares would overflow, and all distinct points are unrelated anyway.
         points *= min(unit / self.bandwidth, float(namespace(points).finfo(points.dtype).max) ** 0.48)
         return points
+
+
+def _is_wide(points: Tensor, rate: float) -> bool:
+    """Whether so many similarities may be near 1 that subtracting 1 from them would cost over a digit or two."""
+    if not isinstance(points, np.ndarray):
+        return True
+    some = points[:: len(points) // 64 + 1]
+    with np.errstate(over="ignore"):
+        return 2 * np.count_nonzero(np.vecdot(some, some) * (rate * rate) > 0.05) < len(some)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from hsic.grams.line import line_inners
 from hsic.inputs.variables import MIN_ROWS
 from hsic.runtime.arrays import Array
 from hsic.runtime.threads import own_threads
-from hsic.similarity.batch_sides import FeatureSide, GramSide, Untrusted, require_digits
+from hsic.similarity.batch_sides import FeatureSide, GramSide, UncopiedSide, Untrusted, require_digits
 
 Measured = tuple[float, list[Array | None]]
 
@@ -43,10 +43,12 @@ def measure_batch(
             in_features = left.linear and right.linear and width < 2 * n
             work = n * width * (width if in_features else n)
             rows, cells, most = planner.GRADIENT_BATCH if wanted else planner.BATCH
+            side: Any = FeatureSide if in_features else GramSide
             if work > most or n * width > cells or (n > rows and not in_features):
-                return None
+                if wanted or not in_features or not _fit_for_products(x, y, work):
+                    return None
+                side, dtype = UncopiedSide, x.dtype.type
             with own_threads() if work > planner.SERIAL_BLAS_WORK else nullcontext():
-                side: Any = FeatureSide if in_features else GramSide
                 sides = side(_rows(x, dtype), left, estimator), side(_rows(y, dtype), right, estimator)
                 return _measured(*sides, estimator, normalised, wanted)
     except Untrusted:
@@ -55,6 +57,15 @@ def measure_batch(
 
 def _holds_numbers(data: Any) -> bool:
     return type(data) is np.ndarray and data.ndim > 0 and data.size > 0 and data.dtype.kind in "fiub"
+
+
+def _fit_for_products(x: Array, y: Array, work: float) -> bool:
+    """Whether two large variables can be multiplied as they are, and have enough rows to share among threads."""
+    width, precisions = (
+        (x.size + y.size) // len(x),
+        (np.float64, np.float32) if work > planner.SINGLE_WORK else (np.float64,),
+    )
+    return x.dtype == y.dtype and x.dtype in precisions and 16 <= width <= min(len(x) // 2, planner.UNCOPIED_COLUMNS)
 
 
 def _rows(data: Array, dtype: type) -> Array:

@@ -15,7 +15,8 @@ from hsic.grams.gram import centring_effects
 from hsic.grams.moments import u_inner_from_features
 from hsic.kernels.distances import squared_distances
 from hsic.kernels.median import middle_squares
-from hsic.runtime.arrays import Array
+from hsic.runtime.arrays import Array, spans
+from hsic.runtime.threads import parallel, stream
 
 _LIMITS = {4: (1e-5, 1e24), 8: (1e-8, 1e100)}
 """By the bytes of a float: the least share of a sum of squares that centring may leave, and the range of such sums."""
@@ -54,15 +55,21 @@ class FeatureSide:
 
     def __init__(self, values: Array, kernel: Any, estimator: Estimator) -> None:
         self.n, self.unbiased = len(values), estimator == "unbiased"
-        self.points, norms, self.trace = _about_mean(values)
+        self.points, norms, self.trace = self._prepared(values)
         self.diagonal = norms - self.trace / self.n
         self.crosses: dict[int, Array] = {}
         self.norm2 = self.inner(self)
         # What the diagonal takes away cancels in the sum itself, and not entry by entry.
         require_digits(self.norm2 * 1e-3, float(self.diagonal.dot(self.diagonal)), values.dtype)
 
+    def _prepared(self, values: Array) -> tuple[Array, Array, float]:
+        return _about_mean(values)
+
+    def _cross(self, other: Any) -> Array:
+        return self.points.T.dot(other.points)
+
     def inner(self, other: "FeatureSide") -> float:
-        cross = self.points.T.dot(other.points)
+        cross = self._cross(other)
         self.crosses[id(other)], other.crosses[id(self)] = cross.T, cross
         whole = float(np.vdot(cross, cross))
         if not self.unbiased:
@@ -80,6 +87,37 @@ class FeatureSide:
             gradient += self.points * rates[:, None]
             gradient -= rates.dot(self.points) / self.n
         return gradient
+
+
+class UncopiedSide(FeatureSide):
+    """For a large variable whose mean is not far from 0. The products are centred afterwards, which saves a copy."""
+
+    def _prepared(self, values: Array) -> tuple[Array, Array, float]:
+        def sums(rows: slice) -> tuple[Array, Array]:
+            with np.errstate(all="ignore"):
+                piece = values[rows]
+                return _ones(len(piece), piece.dtype).dot(piece).astype(float), np.vecdot(piece, piece).astype(float)
+
+        self.pieces = spans(self.n, max(1280, 2**18 // values.shape[1]))
+        totals, norms = zip(*parallel(sums, self.pieces, seconds=values.size * 5e-10, step="Centring"), strict=True)
+        self.mean = sum(totals) / self.n
+        offset = float(self.mean @ self.mean)
+        squares = np.concatenate(norms) - 2 * (values @ self.mean.astype(values.dtype)) + offset
+        # An offset costs digits here as its square, and in a centred copy only as itself.
+        require_digits(float(squares.sum()), 3e4 * self.n * offset, values.dtype)
+        return values, squares, float(squares.sum())
+
+    def _cross(self, other: Any) -> Array:
+        def product(rows: slice) -> Array:
+            with np.errstate(all="ignore"):
+                return self.points[rows].T @ other.points[rows]
+
+        total = np.outer(-self.n * self.mean, other.mean)
+        for term in stream(
+            product, min(self.pieces, other.pieces, key=len), seconds=self.n * total.size * 3e-11, step="Products"
+        ):
+            total += term
+        return total
 
 
 class GramSide:
