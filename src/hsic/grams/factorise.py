@@ -10,7 +10,8 @@ from hsic.grams.approximations import Binned, Nystrom, RandomFeatures
 from hsic.grams.dense import dot, pairwise
 from hsic.grams.factor import Factor
 from hsic.grams.low_rank import PointMap, fill, fourier_map, nystrom, pivoted_cholesky
-from hsic.inputs.levels import Levels, binned, fold_labels, projection, row_codes
+from hsic.grams.summaries.histograms import Grid
+from hsic.inputs.levels import Bins, Levels, fold_labels, projection, row_codes
 from hsic.inputs.variables import Variable
 from hsic.kernels.base import Features, Kernel, KernelSet, Pairwise
 from hsic.runtime.arrays import Array
@@ -71,7 +72,10 @@ def no_random_features(kernel: Kernel) -> ValueError:
 def binned_factor(kernel: Kernel, x: Variable, approximation: Binned) -> Factor:
     if x.width > 1 or x.categories:
         raise not_one_column(x.role)
-    return levels_factor(kernel.fitted(x), binned(next(x.numeric_columns()), approximation.bins))
+    column = np.ascontiguousarray(next(x.numeric_columns()), dtype=float)
+    bins = Bins.of(column, approximation.bins)
+    codes = Grid.around(column).codes(column, bins).astype(np.intp)
+    return levels_factor(kernel.fitted(x), bins.levels(np.bincount(codes, minlength=len(bins)), codes))
 
 
 def levels_factor(kernel: Kernel, levels: Levels) -> Factor:

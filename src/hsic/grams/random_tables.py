@@ -6,10 +6,8 @@ and the columns needs only a few large, vectorised hypergeometric draws.
 
 import numpy as np
 
+from hsic.grams.hypergeometric import hypergeometric
 from hsic.runtime.arrays import Array
-
-_NUMPY_LIMIT = 10**9
-"""NumPy's hypergeometric sampler refuses populations from this size on."""
 
 
 def random_tables(rows: Array, columns: Array, count: int, rng: np.random.Generator) -> Array:
@@ -21,7 +19,7 @@ def random_tables(rows: Array, columns: Array, count: int, rng: np.random.Genera
         taken = np.broadcast_to(sizes[: 2 * pairs : 2, None], (1, pairs, count))
         for totals in _halvings(tables[:, :pairs])[1:]:
             even = 2 * (len(totals) // 2)
-            taken = _halved(taken, _hypergeometric(totals[:even:2], totals[1::2], taken[: even // 2], rng))
+            taken = _halved(taken, hypergeometric(totals[:even:2], totals[1::2], taken[: even // 2], rng))
         tables = _halved(tables.swapaxes(0, 1), taken.swapaxes(0, 1)).swapaxes(0, 1)
     return tables.T
 
@@ -42,19 +40,3 @@ def _halved(wholes: Array, firsts: Array) -> Array:
     halves[: 2 * pairs : 2], halves[2 * pairs :] = firsts, wholes[pairs:]
     np.subtract(wholes[:pairs], firsts, out=halves[1 : 2 * pairs : 2])
     return halves
-
-
-def _hypergeometric(good: Array, bad: Array, drawn: Array, rng: np.random.Generator) -> Array:
-    if good.size == 0 or max(good.max(), bad.max()) < _NUMPY_LIMIT:
-        return rng.hypergeometric(good, bad, drawn)
-    # Toss a coin for every item. The heads are a uniformly random subset of nearly the right size, so either keep them
-    # all and draw the shortfall from the rest, or draw from among them alone. Each round leaves about the square root.
-    kept = np.zeros(good.shape, np.int64)
-    while ((drawn > 0) & (drawn < good + bad)).any():
-        chance = drawn / np.maximum(good + bad, 1)
-        good_heads, bad_heads = rng.binomial(good, chance), rng.binomial(bad, chance)
-        short = good_heads + bad_heads < drawn
-        kept += short * good_heads
-        drawn = drawn - short * (good_heads + bad_heads)
-        good, bad = np.where(short, good - good_heads, good_heads), np.where(short, bad - bad_heads, bad_heads)
-    return kept + good * (drawn > 0)

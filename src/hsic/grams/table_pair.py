@@ -59,7 +59,7 @@ class TablePair(FactorPair):
         def draw(size: int, rng: np.random.Generator) -> Array:
             return self._table_scores(x, y, random_tables(rows, columns, size, rng))
 
-        size, seconds = max(16, 2**17 // self.table.size), self.seconds_for(self.x, self.y, count)
+        size, seconds = max(16, 2**18 // self.table.size), self.seconds_for(self.x, self.y, count)
         drawn = in_batches(draw, count, size, rng, seconds=seconds)
         return np.concatenate([self._table_scores(x, y, self.table[None]), drawn])
 

@@ -140,10 +140,3 @@ class Bins:
     def levels(self, counts: Array, codes: Array | None = None) -> Levels:
         """The midpoints of the bins, with the given counts. Empty bins stay."""
         return Levels(self.edges[:-1] / 2 + self.edges[1:] / 2, counts, codes, self.edges)
-
-
-def binned(column: Array, bins: int) -> Levels:
-    column = np.ascontiguousarray(column, dtype=float)
-    cuts = Bins.of(column, bins)
-    codes = cuts.codes(column)
-    return cuts.levels(np.bincount(codes, minlength=len(cuts)), codes)

@@ -137,7 +137,9 @@ class Grid:
         return np.append(by_cell[_HALF - 1 :], by_cell[_HALF - 1 :: -1])
 
     def codes(self, values: Array, bins: Bins) -> Array:
-        """`bins.codes(values)` several times faster, for fewer than 255 bins."""
+        """`bins.codes(values)` several times faster, where there are many values and fewer than 255 bins."""
+        if len(values) < CHUNK or len(bins) >= 255:
+            return bins.codes(values)
         cells = self.cells(bins.edges[1:-1])
         table = self.lookup(cells + 1)
         table[table != self.lookup(cells)] = 255
