@@ -117,7 +117,7 @@ def test_strata_remove_a_shared_group_effect():
     groups = np.arange(200) % 4
     x, y = X + 3 * groups, Z + 3 * groups
     assert hsic.bandwidth_scan(x, y, null=FEW, rng=0).reject
-    within = hsic.bandwidth_scan(x, y, null=hsic.Permutation(99, strata=groups), rng=0)
+    within = hsic.bandwidth_scan(x, y, grid=False, null=hsic.Permutation(99, strata=groups), rng=0)
     assert not within.reject
     assert abs(within.linear.score) < 3
     assert within.scores[-1] == pytest.approx(within.linear.score, abs=0.5)
@@ -162,6 +162,29 @@ def test_bad_settings(options, message):
         hsic.bandwidth_scan(X, Y, **options)
 
 
+@pytest.mark.parametrize(("n", "periods", "noise"), [(300, 7, 1.0), (100, 16, 0.3), (600, 70, 0.7)])
+def test_the_default_finds_the_waves_that_the_test_finds(n, periods, noise):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(size=n)
+        y = np.sin(2 * np.pi * periods * x) + noise * rng.normal(size=n)
+        scan = hsic.bandwidth_scan(x, y, null=FEW, rng=seed)
+        assert scan.pvalue == hsic.independence_test(x, y, null=FEW, rng=seed).pvalue == 0.01
+        assert scan.best_bandwidths[0] < 1 / periods < scan.best_bandwidths[1]
+
+
+def test_a_scan_says_when_the_default_test_sees_more():
+    scan = hsic.bandwidth_scan(np.c_[X, 1e4 * Z], Y, null=FEW, rng=0)
+    assert not scan.reject
+    assert "default test does find" in str(scan)
+
+
+def test_bandwidths_move_in_step_when_asked_or_given():
+    assert hsic.bandwidth_scan(X, np.c_[Y, Z], null=FEW).scores.shape == (10, 9)
+    assert hsic.bandwidth_scan(X[:50], Y[:50], grid=False, null=FEW).scores.shape == (25,)
+    assert hsic.bandwidth_scan(X, Y, multiples=[1, 2], null=FEW).scores.shape == (2,)
+
+
 def test_categories_are_refused_by_name():
     with pytest.raises(TypeError, match="kind holds categories"):
         hsic.bandwidth_scan({"kind": ["a", "b"] * 100}, Y)
@@ -173,6 +196,8 @@ def test_the_command(tmp_path, capsys):
     assert main([*command, "--json"]) == 0
     printed, expected = json.loads(capsys.readouterr().out), hsic.bandwidth_scan(X, Y, rng=0)
     assert printed["pvalues"] == expected.pvalues.tolist()
+    assert main([*command, "--in-step", "--json"]) == 0
+    assert np.shape(json.loads(capsys.readouterr().out)["scores"]) == (25,)
     own = ["--bandwidths-x", "0.5,1", "--bandwidths-y", "1,2,3"]
     assert main([*command, *own, "--grid", "--plot", str(tmp_path / "s.png")]) == 0
     assert "a and b are dependent" in capsys.readouterr().out

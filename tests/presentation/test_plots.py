@@ -20,7 +20,7 @@ DRAWINGS = {
     "test": lambda x, y: hsic.independence_test(x, y).plot,
     "spectral": lambda x, y: hsic.independence_test(x, y, kernel=hsic.Gaussian(), null=hsic.Spectral()).plot,
     "gamma": lambda x, y: hsic.independence_test(x, y, kernel=hsic.Gaussian(), null=hsic.Gamma()).plot,
-    "curve": lambda x, y: hsic.bandwidth_scan(x, y).plot,
+    "curve": lambda x, y: hsic.bandwidth_scan(x, y, grid=False).plot,
     "grid": lambda x, y: hsic.bandwidth_scan(x, y, grid=True).plot,
     "distances": lambda x, y: hsic.distance_summary(x, y, bandwidth=1).plot,
     "powers": lambda x, y: hsic.feature_correlations(x, y).plot,
@@ -58,7 +58,7 @@ def test_the_limit_law_lies_where_the_shuffles_do(estimator, ax):
 
 
 def test_a_scan_keeps_evidence_and_magnitude_apart(ax):
-    scan = hsic.bandwidth_scan(X, Y, rng=0)
+    scan = hsic.bandwidth_scan(X, Y, grid=False, rng=0)
     lines = scan.plot(ax).lines
     np.testing.assert_array_equal(lines[0].get_ydata(), scan.scores)
     assert [line.get_ydata()[0] for line in lines if line.get_linestyle() == "--"] == [scan.linear.score]

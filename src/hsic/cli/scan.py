@@ -26,6 +26,7 @@ def scan(
     x: Annotated[Columns, Parameter(name=("-x", "--x"))],
     y: Annotated[Columns, Parameter(name=("-y", "--y"))],
     grid: Switch = False,
+    in_step: Switch = False,
     multiples: str | None = None,
     bandwidths_x: str | None = None,
     bandwidths_y: str | None = None,
@@ -49,9 +50,11 @@ def scan(
     y
         The column or columns of the other variable.
     grid
-        Try every bandwidth of x with every bandwidth of y. By default the two move in step.
+        Try every bandwidth of x with every bandwidth of y. That is the default, unless you give the bandwidths.
+    in_step
+        Move the two bandwidths in step, which gives a curve.
     multiples
-        The bandwidths in median distances, such as 0.1,0.5,2. By default 1/1000 to 1000, or 1/32 to 8 for a grid.
+        The bandwidths in median distances, such as 0.1,0.5,2. By default from a few rows' spacing to 8.
     bandwidths_x
         The bandwidths of x in its own units instead.
     bandwidths_y
@@ -67,6 +70,8 @@ def scan(
     plot
         Save a picture of the evidence to this file: PNG, SVG or PDF.
     """
+    if grid and in_step:
+        raise ValueError("Give --grid or --in-step, not both.")
     if (bandwidths_x is None) != (bandwidths_y is None):
         raise ValueError("Give both --bandwidths-x and --bandwidths-y, or use --multiples.")
     bandwidths = _numbers("--bandwidths-x", bandwidths_x), _numbers("--bandwidths-y", bandwidths_y)
@@ -77,7 +82,7 @@ def scan(
     result = hsic.bandwidth_scan(
         table.select(x),
         table.select(y),
-        grid=grid,
+        grid=grid if grid or in_step else None,
         multiples=steps,
         bandwidths=None if bandwidths_x is None else bandwidths,
         estimator=estimator,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from hsic.diagnostics.common import numbers_of
-from hsic.diagnostics.sweep import gaussian_family
+from hsic.diagnostics.sweep import gaussian_family, grid_multiples
 from hsic.engine.family import Family
 from hsic.engine.report import Report, draw
 from hsic.engine.statistic import Estimator
@@ -18,6 +18,7 @@ from hsic.inference.independence import hsic_of
 from hsic.inference.result import out_of_reach
 from hsic.inference.run import Trial, run_test
 from hsic.inputs.variables import NanPolicy, Sample, as_sample
+from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.median import median_distance
 from hsic.kernels.simple import Linear
 from hsic.nulls.base import Null, as_null
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 DIAGONAL = 10.0 ** (np.arange(-12, 13) / 4)
-GRID = 2.0 ** np.arange(-5, 4)
 MAX_PAIRS = 2500
 
 
@@ -110,7 +110,7 @@ def bandwidth_scan(
     x: Any,
     y: Any,
     *,
-    grid: bool = False,
+    grid: bool | None = None,
     multiples: Sequence[float] | Array | None = None,
     bandwidths: Any = None,
     estimator: Estimator = "unbiased",
@@ -125,9 +125,10 @@ def bandwidth_scan(
     Args:
         x: One value or row of numbers per observation.
         y: The same for the other variable.
-        grid: Try every bandwidth of x with every bandwidth of y. By default the two move in step.
-        multiples: The bandwidths, as multiples of each variable's median distance. By default 25 from 1/1000 to
-            1000, or for a grid 9 from 1/32 to 8.
+        grid: Whether to try every bandwidth of x with every bandwidth of y, or to move the two in step. Left out,
+            it is a grid unless you give the bandwidths.
+        multiples: The bandwidths, as multiples of each variable's median distance. By default a grid reaches from
+            a few rows' spacing to 8, and bandwidths in step are 25 from 1/1000 to 1000.
         bandwidths: The bandwidths in the data's units instead: one list, or a list for x and a list for y.
 
     The other arguments are those of `independence_test`.
@@ -137,15 +138,24 @@ def bandwidth_scan(
     sample = as_sample({"x": x, "y": y, **null.design()}, nan_policy)
     x, y = sample["x"], sample["y"]
     medians = [median_distance(numbers_of(each, "bandwidth")) for each in (x, y)]
-    xs, ys = _bandwidths(multiples, bandwidths, medians, grid)
+    chosen = multiples is not None or bandwidths is not None
+    grid = not chosen if grid is None else grid
+    if grid and not chosen:
+        steps = grid_multiples(x.width, y.width, approximation, null.job(sample.n))
+        xs, ys = steps[0] * medians[0], steps[1] * medians[1]
+    else:
+        xs, ys = _bandwidths(multiples, bandwidths, medians, grid)
     shape = (len(xs), len(ys)) if grid else (len(xs),)
     _require_room(math.prod(shape), null.job(sample.n).resamples)
-    scan_rng, linear_rng = split(rng, 2)
+    scan_rng, linear_rng, default_rng = split(rng, 3)
     trial = run_test(sample, partial(gaussian_family, xs, ys, grid, approximation, estimator), null, scan_rng)
     family, whole = cast(Family, trial.statistic), trial.calibration
     collapsed = ~family.live | np.isneginf(whole.evidence)
     exact = np.array([all(held.exact for held in each.representations) for each in family.summaries])
     notes = [*_notes(sample, collapsed, exact), *trial.notes, *out_of_reach(whole.pvalue, whole.n_resamples, alpha)]
+    if not chosen and whole.plain.pvalue > alpha and null.far_tail:
+        default = run_test(trial.sample, hsic_of(Adaptive(), None, estimator), null, default_rng)
+        notes += _elsewhere(default.calibration.pvalue, alpha)
     return Scan(
         pvalue=whole.pvalue,
         log_pvalue=whole.log_pvalue,
@@ -177,7 +187,7 @@ def bandwidth_scan(
 
 def _bandwidths(multiples: Any, bandwidths: Any, medians: list[float], grid: bool) -> tuple[Array, Array]:
     if bandwidths is None:
-        steps = (GRID if grid else DIAGONAL) if multiples is None else _positive("multiples", multiples)
+        steps = DIAGONAL if multiples is None else _positive("multiples", multiples)
         return steps * medians[0], steps * medians[1]
     if multiples is not None:
         raise ValueError("Pass multiples or bandwidths, not both.")
@@ -217,6 +227,15 @@ def _linear_limit(trial: Trial) -> LinearLimit:
         # As the other scores are, it is measured against this null's own resamples.
         score = (score - found.resampled.mean()) / (found.resampled.std() or math.inf)
     return LinearLimit(hsic, statistic.candidate(0).cka, float(score), found.pvalue)
+
+
+def _elsewhere(pvalue: float, alpha: float) -> list[str]:
+    """A note if the default test, with this p-value, finds what a scan has not."""
+    note = (
+        f"The default test does find dependence (p = {pvalue:.3g}). It also looks at spreads, ranks and single "
+        "columns, whatever their units. Go by that test for a verdict."
+    )
+    return [note] if pvalue <= alpha else []
 
 
 def _notes(sample: Sample, collapsed: Array, exact: Array) -> list[str]:

@@ -1,5 +1,6 @@
 """Many pairs of Gaussian kernels as one family of candidates."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +19,8 @@ from hsic.kernels.custom import one_each
 from hsic.kernels.radial import Gaussian
 from hsic.runtime.arrays import Array
 
+_COARSE = 4.0 ** np.arange(-4, 2)
+
 
 @dataclass(frozen=True)
 class Gaussians(Kernel):
@@ -27,6 +30,22 @@ class Gaussians(Kernel):
     def kernel_set(self, x: Variable, width: int | None = None) -> KernelSet:
         kernels = tuple(map(Gaussian, self.bandwidths))
         return KernelSet(kernels, tuple(kernel.form(x)[0] for kernel in kernels), np.ones(len(kernels)))
+
+
+def _all_at_once(x_count: int, y_count: int, approximation: ApproximationChoice, job: Job) -> bool:
+    """Whether two sets of so many dense matrices can give all their pairs."""
+    fits = job.n <= planner.DENSE_SEARCH_ROWS and (x_count + y_count) * job.n**2 <= planner.SCAN_CELLS
+    return fits and x_count * y_count <= 1000 and approximation is None and not job.analytic
+
+
+def grid_multiples(x_width: int, y_width: int, approximation: ApproximationChoice, job: Job) -> tuple[Array, Array]:
+    """A grid's default bandwidths, in medians, for variables of so many columns.
+
+    They halve from 8 until a kernel spans only a few rows, and at least to 1/32. Where each pair must be computed by
+    itself, there are six a side.
+    """
+    xs, ys = (2.0 ** np.arange(min(math.floor(math.log2(4 / job.n) / width), -5), 4) for width in (x_width, y_width))
+    return (xs, ys) if _all_at_once(len(xs), len(ys), approximation, job) else (_COARSE, _COARSE)
 
 
 def gaussian_family(
@@ -51,9 +70,7 @@ def gaussian_family(
             partial(pair_of, sample["x"], sample["y"], (x, y), approximation, estimator, seed, job), tuple(cells)
         )
 
-    few_rows = n <= (planner.DENSE_SEARCH_ROWS if grid else planner.SCAN_DIAGONAL_ROWS)
-    fits = few_rows and (len(xs) + len(ys)) * n * n <= planner.SCAN_CELLS and len(xs) * len(ys) <= 1000
-    if fits and approximation is None and not job.analytic:
+    if (grid or n <= planner.SCAN_DIAGONAL_ROWS) and _all_at_once(len(xs), len(ys), approximation, job):
         members = [member(Gaussians(tuple(xs)), Gaussians(tuple(ys)), (rows * len(ys) + columns).tolist())]
     else:
         members = [member(Gaussian(xs[i]), Gaussian(ys[j])) for i, j in zip(rows, columns, strict=True)]

@@ -126,9 +126,9 @@ class Scale(Kernel):
 
 
 def head_starts(x: Sequence[Kernel], y: Sequence[Kernel]) -> Array:
-    """For each pair of these kernels, what a search adds to its score."""
+    """For each pair of these kernels, what a search adds to its score. A lone kernel has to serve as the line."""
     starts = _HEAD_STARTS if len(x) * len(y) > 1 else {}
-    x_motifs, y_motifs = ([each.motif or "" for each in side] for side in (x, y))
+    x_motifs, y_motifs = ([each.motif or "" for each in side] if len(side) > 1 else ["line"] for side in (x, y))
     return np.array([[starts.get(a, 0.0) * (a == b) for b in y_motifs] for a in x_motifs])
 
 

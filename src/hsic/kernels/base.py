@@ -105,8 +105,8 @@ class Kernel(ABC):
 
     @property
     def motif(self) -> str | None:
-        """The plain relation that a search takes it for: "line", "spread" or none. A lone kernel serves as the line."""
-        return "line" if self.pointwise else None
+        """The plain relation that a search takes it for: "line", "spread" or none."""
+        return None
 
     def fit(self, x: Any) -> Self:
         """This kernel with every setting that was left out chosen from `x`."""
