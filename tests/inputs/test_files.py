@@ -1,5 +1,6 @@
 import csv
 import io
+import subprocess
 import sys
 from pathlib import Path
 
@@ -285,3 +286,9 @@ def test_a_wide_file():
     table = read_table(DATA / "spellman.csv")
     expected = np.loadtxt(DATA / "spellman.csv", delimiter=",", skiprows=1)
     np.testing.assert_array_equal(np.hstack([block.values for block in table.values()]), expected)
+
+
+def test_an_ordinary_file_does_not_wait_for_pandas(tmp_path):
+    (path := tmp_path / "a.csv").write_text("a,b,c,d\n" + "1.5,x,2024-01-01,1st\nNA,,,2nd\n" * 100)
+    code = f"import sys, hsic; assert hsic.read_table({str(path)!r}).n == 200 and 'pandas' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

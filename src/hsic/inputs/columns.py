@@ -196,13 +196,15 @@ def from_objects(values: list[Any], where: str) -> Any:
     """Python objects as an Arrow array. Whatever is neither a number nor a time is a label."""
     import pyarrow as pa
 
+    from hsic.inputs.arrow import strings
+
     types = set(map(type, values))
     if any(issubclass(kind, list | dict | set | np.ndarray | complex) for kind in types):
         raise UnusableColumnError(
             f"{where} holds nested or complex values. Pass one number, date or label in each cell."
         )
     if types <= {str, type(None)}:
-        return pa.array(values, pa.string())
+        return strings(values)
     values = [None if type(value).__name__ in _MISSING_TYPES or value != value else value for value in values]
     types = set(map(type, values)) - {type(None)}
     numeric = {kind for kind in types if issubclass(kind, Real | Decimal | np.bool_) and kind is not np.timedelta64}
@@ -219,7 +221,7 @@ def from_objects(values: list[Any], where: str) -> Any:
     if _all(types, datetime.date | datetime.time | np.datetime64):
         times = np.array([_as_time(value) for value in values], "M8")
         return pa.array(times.astype(np.promote_types(times.dtype, "M8[s]")))
-    return pa.array([None if value is None else str(value) for value in values], pa.string())
+    return strings([None if value is None else str(value) for value in values])
 
 
 def _all(types: set[type], kind: Any) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from hsic.inputs.arrow import from_numpy, known_values
 from hsic.inputs.codes import Extremes, may_be_code, written
 from hsic.inputs.columns import EXACT_INTEGERS
 from hsic.inputs.files.errors import ReadError, ask, naming, option
@@ -18,7 +19,7 @@ from hsic.inputs.files.profiles import Profile, profile
 from hsic.inputs.files.rules import Rule, Typing, tidied
 from hsic.inputs.files.spelling import as_number
 from hsic.inputs.files.table import find, find_all
-from hsic.inputs.partitions.coding import Coding, known_values, labelled
+from hsic.inputs.partitions.coding import Coding, labelled
 from hsic.inputs.partitions.source import reduce_here, total
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_memory
@@ -254,7 +255,7 @@ def with_keys(table: Any, keys: Mapping[str, str | None]) -> Any:
     """With a constant column for each key of a folder that the table lacks."""
     for name, value in keys.items():
         if name not in table.column_names:
-            table = table.append_column(name, labelled([value]).take(np.zeros(len(table), np.int32)))
+            table = table.append_column(name, labelled([value]).take(from_numpy(np.zeros(len(table), np.int32))))
     return table
 
 

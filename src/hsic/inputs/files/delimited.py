@@ -10,8 +10,10 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
+from hsic.inputs.arrow import strings
 from hsic.inputs.files.delimiters import find_delimiter
 from hsic.inputs.files.errors import ReadError, ask, not_data, option, shown
 from hsic.inputs.files.file import File, Rows
@@ -203,7 +205,7 @@ class _Parser:
                 yield from self.rows(piece)
             return
         rows, comments = self._checked(chunk)
-        table = pa.table([pa.array([cells[i] for _, cells in rows], pa.string()) for i in self.columns], self.keys)
+        table = pa.Table.from_arrays([strings([cells[i] for _, cells in rows]) for i in self.columns], self.keys)
         yield Rows(self._with_types(table), lambda: [line for line, _ in self._checked(chunk)[0]], comments)
 
     def _by_arrow(self, chunk: Chunk) -> Any:
@@ -255,18 +257,16 @@ class _Parser:
 
     def _with_types(self, table: Any) -> Any:
         """The columns of text that are plain numbers or dates after all, as those."""
-        import pyarrow.compute as pc
-
         columns = table.columns
         for i, kind in enumerate(self.types.values()):
             if kind is not None:
                 cells = pc.utf8_trim_whitespace(columns[i])
-                cells = pc.if_else(pc.is_in(cells, pa.array(self.file.marks)), None, cells)
+                cells = pc.if_else(pc.is_in(cells, strings(self.file.marks)), pa.NA, cells)
                 if self.file.point == "," and not pa.types.is_timestamp(kind):
                     cells = pc.replace_substring(pc.replace_substring(cells, ".", "point"), ",", ".")
                 with suppress(pa.ArrowInvalid):
                     columns[i] = cells.cast(kind)
-        return pa.table(columns, self.keys)
+        return pa.Table.from_arrays(columns, self.keys)
 
     def _checked(self, chunk: Chunk) -> tuple[list[Row], tuple[int, ...]]:
         """The rows of data, each with one cell for each column, and the lines of comments."""

@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hsic.inputs.arrow import EMPTY_TEXT
 from hsic.inputs.files.spelling import GROUPING, MINUS, NUMBER, SPACES
 
 SIGNS = "$€£¥₹₩₽₺₪₫฿₱₴₦"
@@ -26,7 +27,7 @@ NEARLY_A_NUMBER = (
 
 def matching(cells: Any, pattern: str) -> Any:
     """The cells that are all of this pattern, and null for the others."""
-    return pc.if_else(pc.match_substring_regex(cells, f"^(?:{pattern})$"), cells, None)
+    return pc.if_else(pc.match_substring_regex(cells, f"^(?:{pattern})$"), cells, pa.NA)
 
 
 def cast_number(cells: Any, *, whole: bool = True) -> Any:
@@ -50,13 +51,13 @@ def split_units(cells: Any) -> tuple[Any, Any]:
     """Each cell as a bare number, and its unit. A cell that has another form stays as it is, with no unit."""
     # Taking a cell apart costs ten times as much as matching it.
     worth = pc.and_not(pc.match_substring_regex(cells, _WITH_UNIT), pc.match_substring_regex(cells, r"^-?[\d.,]+$"))
-    parts = pc.extract_regex(pc.if_else(worth, cells, None), _WITH_UNIT)
+    parts = pc.extract_regex(pc.if_else(worth, cells, pa.NA), _WITH_UNIT)
 
     def joined(*names: str) -> Any:
-        return pc.binary_join_element_wise(*(pc.struct_field(parts, name) for name in names), "")
+        return pc.binary_join_element_wise(*(pc.struct_field(parts, name) for name in names), EMPTY_TEXT)
 
     sign, unit = joined("sign", "inner"), pc.utf8_trim_whitespace(joined("before", "after"))
     paired = pc.equal(pc.count_substring(sign, "("), pc.utf8_length(joined("close", "last")))
     digits = pc.replace_substring(joined("digits"), "-", "0")
-    bare = pc.binary_join_element_wise(pc.replace_substring(sign, "(", "-"), digits, "")
-    return pc.coalesce(pc.if_else(paired, bare, None), cells), unit.fill_null("")
+    bare = pc.binary_join_element_wise(pc.replace_substring(sign, "(", "-"), digits, EMPTY_TEXT)
+    return pc.coalesce(pc.if_else(paired, bare, pa.NA), cells), pc.coalesce(unit, EMPTY_TEXT)

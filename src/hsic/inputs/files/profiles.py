@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hsic.inputs.arrow import EMPTY_TEXT, from_numpy, known_values, strings, to_numpy, truths
 from hsic.inputs.files.dates import Times
 from hsic.inputs.files.numbers import NEARLY_A_NUMBER, numbers, split_units
 from hsic.inputs.files.options import ReadOptions
 from hsic.inputs.files.spelling import DATE_LIKE, MINUS, missing_marks
-from hsic.inputs.partitions.coding import MAX_LABELS, known_values, to_numpy
+from hsic.inputs.partitions.coding import MAX_LABELS
 
 _EXAMPLES = 128
 """Enough for all two-digit years."""
@@ -117,13 +118,13 @@ def profile(column: Any, file: str, declared: bool, options: ReadOptions) -> Pro
     if len(cells) <= MAX_LABELS:
         labels = Counter(dict(zip(distinct.to_pylist(), counts.tolist(), strict=True)))
     known = cells.is_valid()
-    cells, counts = cells.filter(known), counts[_truths(known)]
+    cells, counts = cells.filter(known), counts[truths(known)]
     fits, misfits = {}, {}
     ends: dict[Any, tuple[float, float]] = {}
     for trait, found in _readings(cells, options) if len(cells) else ():
         if trait in (".", ",") and (found_ends := ends_of(found)):
             ends[trait] = found_ends
-        chosen = _truths(found.fill_null(False) if pa.types.is_boolean(found.type) else found.is_valid())
+        chosen = truths(found)
         fits[trait], misfits[trait] = _tally(cells, counts, chosen), _tally(cells, counts, ~chosen)
         if pa.types.is_string(found.type):
             # What is read from the cells as text, such as their units, is tallied in their place.
@@ -138,7 +139,7 @@ def as_values(cells: Any, options: ReadOptions) -> Any:
     if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         wide = pc.match_substring_regex(cells, "[\N{FULLWIDTH DIGIT ZERO}-\N{FULLWIDTH DIGIT NINE}]")
         cells = pc.if_else(wide, pc.utf8_normalize(cells, "NFKC"), cells)
-    return pc.if_else(pc.is_in(cells, pa.array(missing_marks(options, among_numbers=True), pa.string())), None, cells)
+    return pc.if_else(pc.is_in(cells, strings(missing_marks(options, among_numbers=True))), pa.NA, cells)
 
 
 def ends_of(column: Any) -> tuple[float, float] | None:
@@ -158,7 +159,7 @@ def _readings(cells: Any, options: ReadOptions) -> Iterator[tuple[Hashable, Any]
     yield from ((trait, pc.match_substring_regex(cells, pattern)) for trait, pattern in _TRAITS.items())
     bare, units = split_units(cells)
     yield "units", units
-    yield "with unit", pc.not_equal(units, "")
+    yield "with unit", pc.not_equal(units, EMPTY_TEXT)
     for mark in options.decimal or ".,":
         yield mark, (values := numbers(bare, mark))
         yield f"plain {mark}", pc.and_(values.is_valid(), pc.equal(bare, cells))
@@ -175,8 +176,6 @@ def _readings(cells: Any, options: ReadOptions) -> Iterator[tuple[Hashable, Any]
 
 def _tally(cells: Any, counts: Any, chosen: Any) -> Tally:
     first = np.flatnonzero(chosen)[:_EXAMPLES]
-    return Tally(int(counts[chosen].sum()), tuple(dict.fromkeys(cells.take(first).to_pylist())) if len(first) else ())
-
-
-def _truths(chosen: Any) -> Any:
-    return to_numpy(chosen.cast(pa.uint8())).view(bool)
+    return Tally(
+        int(counts[chosen].sum()), tuple(dict.fromkeys(cells.take(from_numpy(first)).to_pylist())) if len(first) else ()
+    )

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hsic.inputs.arrow import strings, to_numpy
 from hsic.inputs.columns import numbers_as_text
 from hsic.inputs.files.dates import ELAPSED, MONTH_AND_YEAR, Form, Times, first_year_of, run_like_months
 from hsic.inputs.files.errors import ask, not_data, option, shown
@@ -19,7 +20,7 @@ from hsic.inputs.files.options import ReadOptions
 from hsic.inputs.files.profiles import Profile, Tally, as_values, kind_of
 from hsic.inputs.files.spelling import as_number, missing_marks
 from hsic.inputs.files.table import Kind, listed
-from hsic.inputs.partitions.coding import labelled, standard, to_numpy
+from hsic.inputs.partitions.coding import labelled, standard
 from hsic.runtime.remedies import Message, Remedy
 
 _FEW_LEVELS = 12
@@ -273,7 +274,7 @@ def _parse_labels(changes: Mapping[str, str | None], cells: Any, *, tidy: bool =
 
 
 def _parse_booleans(cells: Any) -> Any:
-    return pc.index_in(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), pa.array(["false", "true"]))
+    return pc.index_in(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), strings(["false", "true"]))
 
 
 def _parse_numbers(mark: str, options: ReadOptions, cells: Any, *, with_unit: bool = False) -> Any:

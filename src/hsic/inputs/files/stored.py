@@ -40,7 +40,7 @@ class StoredFile(File):
         size = source.batch_rows(len(columns))
         for table in self._tables(part, columns):
             found = [self._declared(i, column) for i, column in zip(columns, table.columns, strict=True)]
-            table = pa.table(found, list(map(str, columns)))
+            table = pa.Table.from_arrays(found, list(map(str, columns)))
             yield from (Rows(table.slice(start, size)) for start in range(0, len(table), size))
 
     def _tables(self, part: Any, columns: Sequence[int]) -> Iterator[Any]:

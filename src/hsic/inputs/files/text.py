@@ -12,6 +12,7 @@ from typing import BinaryIO, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hsic.inputs.files.errors import ReadError, ask, not_data, option
 from hsic.runtime.remedies import Message
@@ -71,8 +72,6 @@ def count_lines(data: bytes) -> int:
 
 def contains(data: bytes, pattern: str) -> bool:
     """By Arrow's regular expressions, which are many times faster than Python's on long text."""
-    import pyarrow.compute as pc
-
     offsets = pa.py_buffer(np.array([0, len(data)]))
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(data)])
     return bool(pc.match_substring_regex(whole, pattern)[0].as_py())

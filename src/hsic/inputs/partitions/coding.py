@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
+from hsic.inputs.arrow import known_values, strings, to_numpy, truths
 from hsic.inputs.columns import EXACT_INTEGERS, Block, UnusableColumnError, from_objects, numbers_as_text
 from hsic.inputs.partitions.source import Batch, total
 from hsic.runtime.arrays import Array
@@ -21,7 +22,7 @@ _CALENDAR_UNITS = tuple(f"{kind}8[{unit}]" for kind in "Mm" for unit in "YMWDhm"
 
 def labelled(labels: Sequence[str | None]) -> Any:
     """A categorical column, which is missing where a label is None."""
-    return pa.array(labels, pa.string()).dictionary_encode()
+    return strings(labels).dictionary_encode()
 
 
 def standard(column: Any, where: str) -> Any:
@@ -189,30 +190,7 @@ class Coding:
             values = (values.astype(np.uint64) - np.uint64(origin % 2**64) if origin else values).astype(float)
             if per_second > 1 or rest:
                 values = values / per_second - rest / 1e9
-        return np.where(validity(column), values, np.nan) if column.null_count else values
-
-
-def to_numpy(column: Any) -> Array:
-    """A view of an Arrow array of numbers or times, with arbitrary values where it is null.
-
-    Arrow's own conversion imports pandas, which takes as long as reading 50 million rows.
-    """
-    kind = column.type
-    letter = "f" if pa.types.is_floating(kind) else "u" if pa.types.is_unsigned_integer(kind) else "i"
-    data = column.buffers()[1] if len(column) else b""
-    return np.frombuffer(
-        data, f"{letter}{kind.byte_width}", len(column), column.offset * kind.byte_width if data else 0
-    )
-
-
-def validity(column: Any) -> Array:
-    """Where an Arrow array that has nulls is not null."""
-    bits = np.frombuffer(column.buffers()[0], np.uint8)[column.offset // 8 :]
-    return np.unpackbits(bits, count=column.offset % 8 + len(column), bitorder="little")[column.offset % 8 :].view(bool)
-
-
-def known_values(column: Any) -> Array:
-    return to_numpy(column)[validity(column)] if column.null_count else to_numpy(column)
+        return np.where(truths(column), values, np.nan) if column.null_count else values
 
 
 def absent(values: Array) -> Array | None:

@@ -1,0 +1,45 @@
+"""Between Arrow and NumPy or Python, by way of their buffers.
+
+Arrow's own conversions import pandas if it is installed, which takes a command as long as reading 50 million rows.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hsic.runtime.arrays import Array
+
+
+def to_numpy(column: Any) -> Array:
+    """A view of an Arrow array of numbers or times, with arbitrary values where it is null."""
+    kind = column.type
+    letter = "f" if pa.types.is_floating(kind) else "u" if pa.types.is_unsigned_integer(kind) else "i"
+    data, start = (column.buffers()[1], column.offset * kind.byte_width) if len(column) else (b"", 0)
+    return np.frombuffer(data, f"{letter}{kind.byte_width}", len(column), start)
+
+
+def truths(column: Any) -> Array:
+    """Where an array of booleans is true, or any other array is not null."""
+    found = to_numpy(column.is_valid().cast(pa.uint8())).view(bool)
+    return found & (to_numpy(column.cast(pa.uint8())) > 0) if pa.types.is_boolean(column.type) else found
+
+
+def known_values(column: Any) -> Array:
+    return to_numpy(column)[truths(column)] if column.null_count else to_numpy(column)
+
+
+def from_numpy(values: Array) -> Any:
+    """Of numbers that lie side by side in memory."""
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
+
+
+def strings(texts: Collection[str | None]) -> Any:
+    encoded = [b"" if text is None else text.encode(errors="backslashreplace") for text in texts]
+    known = np.packbits(np.array([text is not None for text in texts], bool), bitorder="little")
+    buffers = (known, np.cumsum([0, *map(len, encoded)]), b"".join(encoded))
+    return pa.Array.from_buffers(pa.large_string(), len(texts), list(map(pa.py_buffer, buffers))).cast(pa.string())
+
+
+EMPTY_TEXT = strings([""])[0]
