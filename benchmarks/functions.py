@@ -146,15 +146,7 @@ def functions(wanted):
             yield row(name, size, ours, baseline, repeats * theirs)
 
 
-def reading(wanted):
-    with tempfile.TemporaryDirectory() as folder:
-        for size in [(200, 5), (10_000, 10), (1_000_000, 3), (1000, 1000)] if wanted in "`read_table`" else ():
-            pd.DataFrame(data(*size)[0].round(5)).add_prefix("c").to_csv(path := Path(folder, "table.csv"), index=False)
-            ours, theirs = (best_time(partial(read, path)) for read in (hsic.read_table, pd.read_csv))
-            yield row("`read_table`, CSV", size, ours, "pandas", theirs)
-
-
 if __name__ == "__main__":
     part = sys.argv[1] if len(sys.argv) > 1 else ""
     Hsic().statistic(*data(20, 1))  # compile its code first
-    print_table(["Function", "Size", "hsic", "Baseline", "Ratio"], [*functions(part), *reading(part)])
+    print_table(["Function", "Size", "hsic", "Baseline", "Ratio"], functions(part))
