@@ -4,13 +4,10 @@ Each stands beside a peer where there is one, and otherwise beside the few lines
 """
 
 import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import dcor
 import numpy as np
-import pandas as pd
 from common import best_time, duration, numpy_cka, print_table
 from hyppo.independence import Hsic
 from scipy import integrate

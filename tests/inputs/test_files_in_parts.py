@@ -122,6 +122,6 @@ def test_a_damaged_file_is_named_and_gives_no_result(tmp_path, frame, run, form,
 
 
 def test_an_empty_folder_and_strata_are_refused(tmp_path, frame, run):
-    assert "holds no Parquet or CSV" in run(tmp_path, "-x", "a", "-y", "b", status=1)
+    assert "holds no files" in run(tmp_path, "-x", "a", "-y", "b", status=1)
     folder = write_folder(frame, tmp_path / "parts", "parquet")
     assert "would move rows" in run(folder, "-x", "day", "-y", "y", "--strata", "site", status=1)

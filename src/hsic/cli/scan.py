@@ -44,7 +44,7 @@ def scan(
     Parameters
     ----------
     file
-        A CSV, TSV, xlsx or Parquet file, a folder of CSV or Parquet files, or - for standard input.
+        A table (CSV, xlsx, Parquet, JSON Lines, Stata, SPSS and more), a folder of them, or - for standard input.
     x
         A column of numbers. Repeat the flag for a variable of several columns.
     y

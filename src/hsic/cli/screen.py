@@ -44,7 +44,7 @@ def screen(
     Parameters
     ----------
     file
-        A CSV, TSV, xlsx or Parquet file, a folder of CSV or Parquet files, or - for standard input.
+        A table (CSV, xlsx, Parquet, JSON Lines, Stata, SPSS and more), a folder of them, or - for standard input.
     target
         Test every column against this one, instead of all pairs.
     given

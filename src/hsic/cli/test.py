@@ -41,7 +41,7 @@ def test(
     Parameters
     ----------
     file
-        A CSV, TSV, xlsx or Parquet file, a folder of CSV or Parquet files, or - for standard input.
+        A table (CSV, xlsx, Parquet, JSON Lines, Stata, SPSS and more), a folder of them, or - for standard input.
     x
         A column. Repeat the flag for a variable of several columns.
     y

@@ -20,7 +20,7 @@ def files_in(folder: Path) -> tuple[dict[Path, dict[str, str | None]], list[str]
     found = [path for path, parts in inside.items() if not any(part[0] == "_" and "=" not in part for part in parts)]
     others = [path for path in found if path.suffix.lower() in _NOT_DATA or path.stem.upper() in ("README", "LICENSE")]
     if not (files := sorted(set(found) - set(others))):
-        raise ReadError("the folder holds no Parquet or CSV files.")
+        raise ReadError("the folder holds no files of data.")
     names = dict.fromkeys(part.partition("=")[0] for path in files for part in inside[path][:-1] if "=" in part)
     hive = ds.HivePartitioning(pa.schema(dict.fromkeys(names, pa.string())))
     keys = {path: ds.get_partition_keys(hive.parse("/".join(inside[path]))) for path in files}
