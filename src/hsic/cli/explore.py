@@ -33,7 +33,7 @@ def explore(
     browser
         Whether to open the page in a browser.
     """
-    for module in ("jinja2", "matplotlib", "tornado"):
+    for module in ("jinja2", "tornado"):
         require_extra(module, "explore")
     from hsic.explorer.files import File, Source
     from hsic.explorer.server import serve

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib.ticker import MaxNLocator
 
 from hsic.explorer.markup import pieces
+from hsic.inference.effects.picture import Axis
+from hsic.presentation.plots import layout
+from hsic.presentation.words.common import display_width
 from hsic.runtime.arrays import Array
 
 _LETTERS_ACROSS = 40
@@ -17,25 +19,28 @@ _SHADES = 24
 
 
 @dataclass(frozen=True)
-class Axis:
+class Ruler:
+    """One side of a chart's frame."""
+
     name: str
     low: float
     high: float
     ticks: Sequence[tuple[float, str]] = ()
 
     @classmethod
-    def between(cls, name: str, low: float, high: float) -> "Axis":
-        """With round numbers as ticks."""
-        values = round_numbers(low, high)
-        return cls(name, low, high, list(zip(values, distinct_texts(values), strict=True)))
+    def between(cls, name: str, low: float, high: float, origin: np.datetime64 | None = None) -> "Ruler":
+        """With round numbers as ticks, or round dates if the values are seconds since `origin`."""
+        knots, kind = np.array([low, high]), "number" if origin is None else "date"
+        axis = Axis(name, kind, "linear", knots, np.array([0.0, 1.0]), origin=origin)  # type: ignore[arg-type]
+        return cls(name, low, high, [(low * (1 - at) + high * at, text) for at, text in layout.ticks(axis, 5)])
 
     @classmethod
-    def around(cls, name: str, *values: Any) -> "Axis":
+    def around(cls, name: str, *values: Any, origin: np.datetime64 | None = None) -> "Ruler":
         """One that holds all the values, with some room."""
         joined = np.hstack(values)
         low, high = (float(joined.min()), float(joined.max())) if len(joined) else (0.0, 0.0)
         room = 0.06 * high - 0.06 * low or abs(high) or 1.0
-        return cls.between(name, low - room, high + room)
+        return cls.between(name, low - room, high + room, origin)
 
     def share(self, values: Any) -> Array:
         """Where values lie, from 0 to 1."""
@@ -48,29 +53,11 @@ class Axis:
         return [(round(100 * share, 2), text) for at, text in self.ticks if 0 <= (share := float(self.share(at))) <= 1]
 
     def widest(self) -> str:
-        return max((text for _, text in self.labels()), key=len, default="")
+        return max((text for _, text in self.labels()), key=display_width, default="")
 
     def crowded(self) -> bool:
         """Whether the labels would run together side by side, on a phone."""
-        return len(self.labels()) * (len(self.widest()) + 1) > _LETTERS_ACROSS
-
-
-def round_numbers(low: float, high: float) -> Array:
-    return np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high))
-
-
-def distinct_texts(values: Sequence[float] | Array) -> list[str]:
-    """The numbers, with enough digits to tell them apart."""
-    for digits in range(3, 17):
-        texts = [_number(float(f"{value:.{digits}g}")) for value in values]
-        if len(set(texts)) == len(texts):
-            break
-    return texts
-
-
-def _number(value: float) -> str:
-    """Commas only from 10,000 on, which leaves years alone."""
-    return (f"{value:z,.15g}" if abs(value) >= 1e4 else f"{value:z.15g}").replace("-", "\N{MINUS SIGN}")
+        return len(self.labels()) * (display_width(self.widest()) + 1) > _LETTERS_ACROSS
 
 
 @dataclass
@@ -78,8 +65,8 @@ class Chart:
     """Marks on two axes. A mark's `look` is its class in the style sheet."""
 
     about: str
-    x: Axis
-    y: Axis
+    x: Ruler
+    y: Ruler
     look: str = ""
     marks: list[str] = field(default_factory=list)
 

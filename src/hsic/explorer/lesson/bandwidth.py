@@ -3,7 +3,7 @@
 import numpy as np
 
 from hsic.diagnostics.scan import Scan, bandwidth_scan
-from hsic.explorer.charts import Axis, Chart
+from hsic.explorer.charts import Chart, Ruler
 from hsic.explorer.controls import LESSON_DATA, RANGES, Controls
 from hsic.explorer.lesson.data import CLASSIC, DRAWN_ROWS, Data, classic_test, data_of
 from hsic.explorer.markup import pieces
@@ -78,7 +78,10 @@ def _null(result: Result) -> Chart:
     counts, edges = histogram(result.null_distribution, 4 * most)
     top = 1.2 * counts.max()
     chart = Chart(
-        "HSIC of the shuffles and of the data", Axis.around("HSIC", 0, most), Axis.between("Shuffles", 0, top), "square"
+        "HSIC of the shuffles and of the data",
+        Ruler.around("HSIC", 0, most),
+        Ruler.between("Shuffles", 0, top),
+        "square",
     )
     # The data's line goes behind the bars and above them, so that it hides no spike.
     chart.line(result.statistic, [0, 0.95 * top], "observed").dots(result.statistic, 0.95 * top, "observed", 5)
@@ -86,10 +89,10 @@ def _null(result: Result) -> Chart:
 
 
 def _curve(scan: Scan, step: int, found: Array) -> Chart:
-    across = Axis(
+    across = Ruler(
         "Bandwidth, in medians", _LEAST - 0.3, _MOST + 0.3, [(power, f"{10.0**power:g}") for power in (-2, 0, 2)]
     )
-    up = Axis.around("Standard deviations", scan.scores, scan.linear.score, 0, 4)
+    up = Ruler.around("Standard deviations", scan.scores, scan.linear.score, 0, 4)
     chart = Chart("Evidence against the bandwidth", across, up, "square")
     chart.level(scan.linear.score, "dashed").line(DECADES, scan.scores, "curve")
     chart.dots(DECADES[found], scan.scores[found], "filled").dots(DECADES[~found], scan.scores[~found], "hollow", 2.8)

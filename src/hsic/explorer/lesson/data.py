@@ -1,6 +1,6 @@
 """The two variables that parts 1 to 4 show: an example, drawn points or the table's open pair."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,11 +8,10 @@ import numpy as np
 
 from hsic import datasets
 from hsic.diagnostics.common import some_rows
-from hsic.explorer.charts import Axis, Chart
+from hsic.explorer.charts import Chart, Ruler
 from hsic.explorer.controls import Controls
 from hsic.explorer.memo import remembered
 from hsic.explorer.table.question import SEED, Question
-from hsic.explorer.table.rulers import Ruler, rulers
 from hsic.inference.independence import independence_test
 from hsic.inference.result import Result
 from hsic.inputs.variables import MIN_ROWS, as_sample
@@ -42,17 +41,14 @@ class Data:
     names: tuple[str, str] = ("x", "y")
     reach: float = 1.0
     """How far both axes go from 0, where x and y share a unit. That keeps a circle round."""
-    rulers: tuple[Ruler, ...] = ()
-    """Of a table's columns, which may be dates."""
+    from_table: bool = False
+    origins: tuple[np.datetime64 | None, ...] = (None, None)
+    """For a column of dates, the one that its seconds count from."""
     notes: tuple[str, ...] = ()
 
     @property
     def n(self) -> int:
         return len(self.x)
-
-    @property
-    def from_table(self) -> bool:
-        return bool(self.rulers)
 
     @property
     def enough(self) -> bool:
@@ -65,11 +61,10 @@ class Data:
     def frame(self, about: str, x: Array, y: Array) -> Chart:
         """An empty chart that these points fit into."""
         if self.from_table:
-            across, up = (
-                replace(ruler, values=each).axis(0, 1) for ruler, each in zip(self.rulers, (x, y), strict=True)
-            )
+            sides = zip(self.names, (x, y), self.origins, strict=True)
+            across, up = (Ruler.around(name, values, origin=origin) for name, values, origin in sides)
         else:
-            across, up = (Axis.between(name, -self.reach, self.reach) for name in self.names)
+            across, up = (Ruler.between(name, -self.reach, self.reach) for name in self.names)
         return Chart(about, across, up, "square")
 
     @cached_property
@@ -140,7 +135,6 @@ def _columns(question: Question | None, x: str, y: str) -> Data:
     if question.given or question.rows not in ("unknown", "independent"):
         notes.append("The lesson tests the two columns alone, without what is held fixed or declared under Table.")
     code = f"{question.reading_code()}\nx, y = table[{x!r}], table[{y!r}]"
-    across, up = (
-        rulers(table[name], table.kind(name), sample[role].values[:, 0])["auto"] for role, name in (("x", x), ("y", y))
-    )
-    return Data(across.values, up.values, code, (x, y), rulers=(across, up), notes=tuple(notes))
+    x_values, y_values = (sample[role].values[:, 0].astype(float) for role in "xy")
+    origins = table[x].origin, table[y].origin
+    return Data(x_values, y_values, code, (x, y), from_table=True, origins=origins, notes=tuple(notes))

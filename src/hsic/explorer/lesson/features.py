@@ -1,7 +1,7 @@
 """Part 2: correlations between powers."""
 
 from hsic.diagnostics.features import feature_correlations, power_name, standardised_powers
-from hsic.explorer.charts import Axis, Chart
+from hsic.explorer.charts import Chart, Ruler
 from hsic.explorer.controls import LESSON_DATA, Controls
 from hsic.explorer.lesson.data import data_of
 from hsic.explorer.markup import pieces
@@ -16,8 +16,8 @@ def _show(controls: Controls) -> Slots:
     i, j = controls.powers if controls.powers and max(controls.powers) <= controls.degree else found.strongest
     x, y = (standardised_powers(values, power)[-1] for values, power in zip(data.some(), (i, j), strict=True))
     across, up = (
-        Axis.around(f"{power_name('x', i)}, standardised", x),
-        Axis.around(f"{power_name('y', j)}, standardised", y),
+        Ruler.around(f"{power_name('x', i)}, standardised", x),
+        Ruler.around(f"{power_name('y', j)}, standardised", y),
     )
 
     def cell(i: int, j: int) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hsic import datasets
-from hsic.explorer.charts import Axis, Chart
+from hsic.explorer.charts import Chart, Ruler
 from hsic.explorer.controls import DISTORTIONS, Controls
 from hsic.explorer.markup import pieces
 from hsic.explorer.session import Panel, Slots
@@ -40,7 +40,7 @@ def _show(controls: Controls) -> Slots:
 
 
 def _cloud(about: str, points: Array, reach: float) -> str:
-    axis = Axis("", -reach, reach)
+    axis = Ruler("", -reach, reach)
     chart = Chart(about, axis, axis, "square bare")
     for hue, part in enumerate(np.array_split(points, _HUES)):
         chart.dots(part[:, 0], part[:, 1], f"input hue-{hue}", 4)

@@ -1,4 +1,6 @@
-"""The open pair's rows, on any scale and at any zoom."""
+"""The open pair's picture, on any scale and at any zoom."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,45 +10,58 @@ from hsic.explorer.controls import PAIR, Controls
 from hsic.explorer.markup import pieces
 from hsic.explorer.memo import remembered
 from hsic.explorer.session import Panel, Slots
-from hsic.explorer.table.question import SEED, Question
-from hsic.explorer.table.rulers import Ruler, rulers
-from hsic.inputs.files.table import counted
+from hsic.explorer.table.question import SEED, Question, result_of
+from hsic.explorer.table.scales import rescaled, scales, stretch
+from hsic.inference.effects.picture import Picture
+from hsic.inference.effects.relation import POINTS
+from hsic.inputs.variables import as_sample
+from hsic.presentation.plots import layout
 
-DRAWN_ROWS = 2000
-"""Of those in view, so zooming in brings up more."""
+_LOOKS = {layout.MORE: "crowded", layout.FEWER: "sparse"}
 
 
-@remembered(2)
-def _rulers(question: Question, x: str, y: str) -> list[dict[str, Ruler]]:
-    table = question.table
-    complete = np.ones(table.n, bool)
-    for name in (x, y, *question.given):
-        if (missing := table[name].missing()) is not None:
-            complete &= ~missing
-    if not complete.any():
-        return []
-    return [rulers(table[name], table.kind(name), table[name].values[complete, 0].astype(float)) for name in (x, y)]
+@remembered(4)
+def _picture(question: Question, x: str, y: str, every_row: bool) -> Picture:
+    """A result keeps only some of a large table's rows. Where nothing was taken out of them, the table has the rest."""
+    result = result_of(question, x, y)
+    if not every_row:
+        return result.picture()
+    if result.relation.held is not None:
+        return result.picture(result.n)
+    rows = as_sample({"x": question.table[x], "y": question.table[y]}, "omit")
+    x_values, y_values = (rows[role].values[:, 0].astype(float) for role in "xy")
+    return replace(_picture(question, x, y, False), x_values=x_values, y_values=y_values, n=rows.n)
 
 
 def _show(controls: Controls) -> Slots:
     question = Question.of(controls)
     if question is None or not question.has_pair(controls.x, controls.y):
         return {}
-    if not (offered := _rulers(question, controls.x, controls.y)):
-        return {}
-    x, y = (
-        each.get(scale, each["auto"]) for each, scale in zip(offered, (controls.x_scale, controls.y_scale), strict=True)
+    zoomed = controls.zoom != Controls.zoom
+    given = _picture(question, controls.x, controls.y, zoomed)
+    sample = _picture(question, controls.x, controls.y, False)
+    x_axis, y_axis = (
+        rescaled(given.x, controls.x_scale, sample.x_values),
+        rescaled(given.y, controls.y_scale, sample.y_values),
     )
-    chart = Chart(f"{y.name} against {x.name}", x.axis(*controls.zoom[:2]), y.axis(*controls.zoom[2:]))
-    in_view = np.flatnonzero(chart.x.holds(x.places) & chart.y.holds(y.places))
-    rows = in_view[some_rows(len(in_view), DRAWN_ROWS, SEED)]
-    chart.dots(x.places[rows], y.places[rows], radius=3.2 if len(rows) < 500 else 2.2)
-    drawn = f"{len(rows):,} of the {len(in_view):,} rows" if len(rows) < len(in_view) else counted(len(rows), "row")
+    picture = replace(given, x=x_axis, y=y_axis)
+    chart = Chart(
+        f"{y_axis.name} against {x_axis.name}", stretch(x_axis, *controls.zoom[:2]), stretch(y_axis, *controls.zoom[2:])
+    )
+    for box in (boxes := layout.boxes(picture)):
+        chart.boxes(*box.x, *box.y, _LOOKS[box.meaning])
+    x, y = layout.points(picture)
+    in_view = np.flatnonzero(chart.x.holds(x) & chart.y.holds(y))
+    rows = in_view[some_rows(len(in_view), POINTS, SEED)]
+    chart.dots(x[rows], y[rows], "row", 3 if len(rows) < 500 else 2)
+    drawn = f"{len(rows):,} of {picture.n:,} rows drawn, from those in view" if zoomed else layout.rows_words(picture)
+    if held := result_of(question, controls.x, controls.y).relation.held:
+        drawn += f", with {held} held fixed"
     return {
         "picture": chart.html(),
-        "picture-key": f"{drawn} in view, of {len(x.places):,}" if len(in_view) < len(x.places) else drawn,
-        "x-scales": pieces.scales(offered[0]),
-        "y-scales": pieces.scales(offered[1]),
+        "picture-key": pieces.legend(drawn, {_LOOKS[box.meaning]: box.meaning for box in boxes}),
+        "x-scales": pieces.labelled_options(scales(given.x)),
+        "y-scales": pieces.labelled_options(scales(given.y)),
     }
 
 

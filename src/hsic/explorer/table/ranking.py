@@ -13,7 +13,8 @@ from hsic.explorer.verdicts import HEADLINES, pvalue_text, state_of
 from hsic.inference.screening.result import ScreenResult
 from hsic.inputs.files.table import name_key
 from hsic.presentation.plots.screen import Grid
-from hsic.presentation.words.screen import remarks, verdict
+from hsic.presentation.words.screen import held_fixed, method, verdict
+from hsic.runtime.arrays import Array
 
 _HEATMAP_COLUMNS = 40
 
@@ -27,12 +28,16 @@ class _Ranked:
     state: str
     outcome: str
 
-    @classmethod
-    def at(cls, result: ScreenResult, index: int) -> "_Ranked":
-        pair = {name: values[index] for name, values in result.pairs.items()}
-        state, pvalue = state_of(pair["reject"], pair.get("undecided", False)), pair["adjusted_pvalue"]
+
+def _ranked(result: ScreenResult, places: Array) -> list[_Ranked]:
+    """The pairs at these places. Strengths are found for those alone."""
+    fields = [result.pairs.at(name, places).tolist() for name in ("x", "y", "strength", "adjusted_pvalue", "reject")]
+    found = []
+    for place, x, y, strength, pvalue, reject in zip(places.tolist(), *fields, strict=True):
+        state = state_of(reject, False)
         outcome = f"{HEADLINES[state].lower()}, p {'< 0.001' if pvalue < 0.001 else f'= {pvalue:.2g}'}"
-        return cls(index + 1, pair["x"], pair["y"], float(pair["cka"]), state, outcome)
+        found.append(_Ranked(place + 1, x, y, strength, state, outcome))
+    return found
 
 
 def _overview(controls: Controls) -> Slots:
@@ -40,7 +45,8 @@ def _overview(controls: Controls) -> Slots:
         return {}
     result = ranking_of(question)
     grid = Grid.of(result, _HEATMAP_COLUMNS)
-    cells = [[None if index < 0 else _Ranked.at(result, index) for index in row] for row in grid.places.tolist()]
+    pairs = {pair.place - 1: pair for pair in _ranked(result, np.unique(grid.places[grid.places >= 0]))}
+    cells = [[pairs.get(place) for place in row] for row in grid.places.tolist()]
     # The reader's questions stand above, with their answers to click.
     others = {name: why for name, why in result.set_aside.items() if name not in question.table.set_aside}
     readable = replace(result, set_aside=others)
@@ -48,7 +54,8 @@ def _overview(controls: Controls) -> Slots:
         "summary": in_page_terms(verdict(result)),
         "heatmap": pieces.heatmap(grid.rows, cells),
         "heatmap-key": f"A dot marks a dependent pair, and a ring one that cannot be told.{grid.scope(result)}",
-        "remarks": pieces.lines(map(in_page_terms, remarks(readable, len(result)))),
+        "remarks": pieces.lines(map(in_page_terms, [*held_fixed(result), *method(readable, len(result))])),
+        "doubts": pieces.lines(map(in_page_terms, result.notes)),
     }
 
 
@@ -59,7 +66,7 @@ def _list(controls: Controls) -> Slots:
     names = [name for name in result.columns if name_key(controls.search) in name_key(name)]
     found = np.flatnonzero(_among(result, "x", names) | _among(result, "y", names))
     more = controls.listed + START["listed"] if len(found) > controls.listed else None
-    return {"ranking": pieces.ranking([_Ranked.at(result, int(index)) for index in found[: controls.listed]], more)}
+    return {"ranking": pieces.ranking(_ranked(result, found[: controls.listed]), more)}
 
 
 def _standing(controls: Controls) -> Slots:
@@ -69,7 +76,7 @@ def _standing(controls: Controls) -> Slots:
     names = [controls.x, controls.y]
     if not len(found := np.flatnonzero(_among(result, "x", names) & _among(result, "y", names))):
         return {}
-    pair = _Ranked.at(result, int(found[0]))
+    (pair,) = _ranked(result, found)
     among = f"Allowing for all {len(result):,} pairs: {pair.outcome}."
     if pair.state != "none" or not (alone := result_of(question, *names)).reject:
         return {"standing": f"That is for this pair alone. {among}"}
@@ -78,7 +85,7 @@ def _standing(controls: Controls) -> Slots:
     return {"overruled": pieces.verdict(title, "undecided", detail)}
 
 
-def _among(result: ScreenResult, side: str, names: list[str]) -> np.ndarray:
+def _among(result: ScreenResult, side: str, names: list[str]) -> Array:
     return np.fromiter(map(set(names).__contains__, result.pairs[side]), bool, len(result))
 
 

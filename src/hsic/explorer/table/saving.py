@@ -20,7 +20,7 @@ def report(controls: Controls) -> str:
     """The page that `hsic screen --report` writes."""
     if (question := Question.of(controls)) is None:
         raise ValueError("There is no table to report on.")
-    return page(ranking_of(question), f"Dependent columns in {question.source.file.name}", question.table)
+    return page(ranking_of(question), f"Dependent columns in {question.source.file.name}")
 
 
 PANELS = [Panel("script", (*PAIR, "max_lag"), _script)]
