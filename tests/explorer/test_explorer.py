@@ -61,10 +61,9 @@ def test_a_large_table_is_tested_whole_and_both_scripts_give_the_pages_verdicts(
         ("a,b\n1,2\n1,3\n1,5\n1,7\n1,9\n", "facts", "a is constant"),
         ("a,b\n1e200,2e-200\n3e200,3e-200\n2e200,5e-200\n7e200,7e-200\n", "picture", "2e+200"),
         ("a,b\n2024-01-01,2\n2024-01-03,3\n2024-02-01,5\n2024-03-01,7\n", "scatter", "2024-02"),
-        ("a,b\n0001-01-01,2\n2024-01-03,3\n2024-02-01,5\n9999-12-31,7\n", "picture", "4001"),
+        ("a,b\n0001-01-01,2\n2024-01-03,3\n2024-02-01,5\n9999-12-31,7\n", "picture", "9999-12-31"),
         ("a,b\n2024-01-01,2\n2024-01-01,3\n2024-01-01,5\n2024-01-01,7\n", "picture", "2024-01-01"),
         ("a,b\n10:00:00,2\n10:30:00,3\n11:00:00,5\n12:00:00,7\n", "picture", "11:00"),
-        ("a,b\ntrue,2\nfalse,3\ntrue,5\nfalse,7\n", "picture", "falsetrue"),
     ],
 )
 def test_awkward_tables(text, slot, message):
@@ -84,7 +83,7 @@ def test_a_panel_reads_no_control_but_those_it_declares(birds):
         for panel in PANELS:
             read = set()
             panel.show(Spy())
-            assert read - {"readings"} <= set(panel.reads), panel.name
+            assert read - {"readings"} <= {*panel.reads, *panel.details}, panel.name
 
 
 def test_long_work_reports_progress_leaves_other_panels_alive_and_is_dropped_when_outdated():

@@ -78,7 +78,6 @@ def test_the_one_linked_pair_of_forty_columns_comes_first(tab, upload):
     assert tab.verdict().startswith("Dependent alone, but could be luck among 780 pairs")
 
 
-@pytest.mark.skip(reason="needs the library")
 def test_a_column_held_fixed_explains_a_pair_away(tab, upload, tmp_path, monkeypatch):
     upload("stations.csv", hsic.datasets.stations(rng=0))
     open_pair(tab, "temperature", "rainfall")

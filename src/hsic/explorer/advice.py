@@ -13,7 +13,7 @@ REFUSALS = (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError)
 """The errors by which the library says what is wrong with its input."""
 
 ROWS = {
-    "unknown": "Let the test find out",
+    "unknown": "Detect",
     "independent": "Independent",
     "strata": "In groups: compare within each",
     "clusters": "In groups: repeated measures",

@@ -21,9 +21,10 @@ def _labels(controls: Controls) -> Slots:
 LANES = (
     [Panel("labels", (*RANGES, "source"), _labels)],
     [*correlation.PANELS, *features.PANELS, *tables.PANELS, *bandwidth.PANELS, *similarity.PANELS],
-    [*reading.PANELS, *settings.PANELS, *ranking.PANELS],
-    [*pair.PANELS, *lags.PANELS],
-    [*picture.PANELS, *saving.PANELS],
+    [*reading.PANELS, *settings.PANELS, *saving.PANELS],
+    ranking.PANELS,
+    [*pair.PANELS, *picture.PANELS],
+    lags.PANELS,
 )
 """A panel waits only for those of its own lane."""
 

@@ -30,9 +30,11 @@ class Panel:
     reads: tuple[str, ...]
     """The controls that it must be shown again for."""
     show: Callable[[Controls], Slots]
+    details: tuple[str, ...] = ()
+    """Further such controls, which leave its long work valid and so do not interrupt it."""
 
     def key(self, controls: Controls) -> tuple[Any, ...]:
-        return tuple(getattr(controls, name) for name in self.reads)
+        return tuple(getattr(controls, name) for name in (*self.reads, *self.details))
 
     def slots(self, controls: Controls) -> Slots:
         """What `show` gives, or else why not, in the slot NAME-problem."""
@@ -108,7 +110,8 @@ class Session:
                 return
             due = time.monotonic() + _PATIENCE / 3
             with self._changed:
-                if not self._open or panel.key(controls) != panel.key(self._controls):
+                outdated = any(getattr(controls, name) != getattr(self._controls, name) for name in panel.reads)
+                if outdated or not self._open:
                     raise _Superseded
                 self._reply(progress={"step": step, "done": done, "total": total})
 

@@ -99,4 +99,4 @@ def _curve(scan: Scan, step: int, found: Array) -> Chart:
     return chart.dots(DECADES[step], scan.scores[step], "ring", 7)
 
 
-PANELS = [Panel("bandwidth", (*LESSON_DATA, "bandwidth"), _show)]
+PANELS = [Panel("bandwidth", LESSON_DATA, _show, ("bandwidth",))]

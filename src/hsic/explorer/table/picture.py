@@ -39,15 +39,12 @@ def _show(controls: Controls) -> Slots:
         return {}
     zoomed = controls.zoom != Controls.zoom
     given = _picture(question, controls.x, controls.y, zoomed)
-    sample = _picture(question, controls.x, controls.y, False)
-    x_axis, y_axis = (
-        rescaled(given.x, controls.x_scale, sample.x_values),
-        rescaled(given.y, controls.y_scale, sample.y_values),
-    )
-    picture = replace(given, x=x_axis, y=y_axis)
-    chart = Chart(
-        f"{y_axis.name} against {x_axis.name}", stretch(x_axis, *controls.zoom[:2]), stretch(y_axis, *controls.zoom[2:])
-    )
+    whole = _picture(question, controls.x, controls.y, "rank" in (controls.x_scale, controls.y_scale))
+    across = rescaled(given.x, controls.x_scale, whole.x_values)
+    up = rescaled(given.y, controls.y_scale, whole.y_values)
+    picture = replace(given, x=across, y=up)
+    frame = stretch(across, *controls.zoom[:2]), stretch(up, *controls.zoom[2:])
+    chart = Chart(f"{up.name} against {across.name}", *frame)
     for box in (boxes := layout.boxes(picture)):
         chart.boxes(*box.x, *box.y, _LOOKS[box.meaning])
     x, y = layout.points(picture)
@@ -56,7 +53,7 @@ def _show(controls: Controls) -> Slots:
     chart.dots(x[rows], y[rows], "row", 3 if len(rows) < 500 else 2)
     drawn = f"{len(rows):,} of {picture.n:,} rows drawn, from those in view" if zoomed else layout.rows_words(picture)
     if held := result_of(question, controls.x, controls.y).relation.held:
-        drawn += f", with {held} held fixed"
+        drawn += f": what is left with {held} held fixed"
     return {
         "picture": chart.html(),
         "picture-key": pieces.legend(drawn, {_LOOKS[box.meaning]: box.meaning for box in boxes}),
@@ -65,4 +62,4 @@ def _show(controls: Controls) -> Slots:
     }
 
 
-PANELS = [Panel("picture", (*PAIR, "x_scale", "y_scale", "zoom"), _show)]
+PANELS = [Panel("picture", PAIR, _show, ("x_scale", "y_scale", "zoom"))]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hsic.explorer.advice import in_page_terms
-from hsic.explorer.controls import PAIR, QUESTION, START, Controls
+from hsic.explorer.controls import QUESTION, START, Controls
 from hsic.explorer.markup import pieces
 from hsic.explorer.session import Panel, Slots
 from hsic.explorer.table.question import Question, ranking_of, result_of
@@ -90,7 +90,7 @@ def _among(result: ScreenResult, side: str, names: list[str]) -> Array:
 
 
 PANELS = [
-    Panel("list", (*QUESTION, "search", "listed"), _list),
+    Panel("list", QUESTION, _list, ("search", "listed")),
     Panel("ranking", QUESTION, _overview),
-    Panel("standing", PAIR, _standing),
+    Panel("standing", QUESTION, _standing, ("x", "y")),
 ]
