@@ -8,6 +8,7 @@ import numpy as np
 from hsic.inference.effects.levelled import Crossed, Levelled
 from hsic.inference.effects.regions import Region
 from hsic.runtime.arrays import Array
+from hsic.runtime.randomness import split
 
 MOST_CATEGORIES = 20
 _SQUEEZED = 0.15
@@ -97,7 +98,8 @@ class Picture:
         """With up to `most` of the `points`, or of ones drawn from the table."""
         x = Axis.of(table.x, [region.x_levels[0] for region in regions])
         y = Axis.of(table.y, [region.y_levels[0] for region in regions])
-        rng = np.random.default_rng(0)
+        # Not default_rng(0), whose draws are the very values of any data that were simulated with that seed.
+        (rng,) = split(0, 1)
         x_values, y_values = _drawn(table, most, rng) if points is None else points
         x_values, y_values = np.asarray(x_values, dtype=float), np.asarray(y_values, dtype=float)
         rows = np.flatnonzero(np.isfinite(x_values) & np.isfinite(y_values))
