@@ -91,7 +91,7 @@ def _is_wide(points: Tensor, rate: float) -> bool:
         return True
     some = points[:: len(points) // 64 + 1]
     with np.errstate(over="ignore"):
-        return 2 * np.count_nonzero(np.vecdot(some, some) * (rate * rate) > 0.05) < len(some)
+        return 2 * int(np.count_nonzero(np.vecdot(some, some) * (rate * rate) > 0.05)) < len(some)
 
 
 @dataclass(frozen=True)

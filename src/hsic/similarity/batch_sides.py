@@ -100,7 +100,7 @@ class UncopiedSide(FeatureSide):
 
         self.pieces = spans(self.n, max(1280, 2**18 // values.shape[1]))
         totals, norms = zip(*parallel(sums, self.pieces, seconds=values.size * 5e-10, step="Centring"), strict=True)
-        self.mean = sum(totals) / self.n
+        self.mean: Array = np.sum(totals, axis=0) / self.n
         offset = float(self.mean @ self.mean)
         squares = np.concatenate(norms) - 2 * (values @ self.mean.astype(values.dtype)) + offset
         # An offset costs digits here as its square, and in a centred copy only as itself.

@@ -48,15 +48,22 @@ class OrthogonalArray:
         b, a = self.steps[self.cells // self.q], self.cells % self.q
         return (a + (j - 1) * b) % self.q if j else b
 
+    def product(self, stacks: list[Array], first: int, b: int, out: Array) -> Array:
+        """For each a, the product of what cell (a, b) takes from the `stacks` of the variables from `first` >= 1 on.
+
+        Each stack has orders on its leading axis. `out` may be used for the result.
+        """
+        q, shifts = self.q, [(j - 1) * b % self.q for j in range(first, first + len(stacks))]
+        so_far = np.roll(stacks[0], -shifts[0], axis=0) if shifts[0] else stacks[0]
+        for stack, shift in zip(stacks[1:], shifts[1:], strict=True):
+            np.multiply(so_far[: q - shift], stack[shift:], out=out[: q - shift])
+            np.multiply(so_far[q - shift :], stack[:shift], out=out[q - shift :])
+            so_far = out
+        return so_far
+
     def summed_products(self, stacks: list[Array]) -> Array:
         """For each counted cell, the sum of the product of the variables' entries. Each stack is orders by entries."""
-        table, product = np.empty((len(self.steps), self.q)), np.empty_like(stacks[1])
+        table, scratch = np.empty((len(self.steps), self.q)), np.empty_like(stacks[1])
         for row, b in zip(table, self.steps.tolist(), strict=True):
-            so_far = stacks[1]
-            for j, stack in enumerate(stacks[2:], 1):
-                shift = j * b % self.q
-                np.multiply(so_far[: self.q - shift], stack[shift:], out=product[: self.q - shift])
-                np.multiply(so_far[self.q - shift :], stack[:shift], out=product[self.q - shift :])
-                so_far = product
-            np.matmul(so_far, stacks[0][b], out=row)
+            np.matmul(self.product(stacks[1:], 1, b, scratch), stacks[0][b], out=row)
         return table.ravel()[self.cells]

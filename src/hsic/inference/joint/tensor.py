@@ -15,7 +15,9 @@ from hsic.inference.joint.shuffles import OrthogonalArray
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import stream
 
-_ROWS = 1024
+_ROWS = 4096
+"""Sums over more rows than this are kept in double precision."""
+_CACHED_CELLS = 2**19
 
 
 @dataclass(frozen=True)
@@ -61,35 +63,35 @@ class FeatureProducts:
         """Cells by sums: the squared gaps under each shuffle, added up with each of `weights` (sums, left, right)."""
         n, dtype = len(self.features[0]), self.features[0].dtype
         expected = self.outer([features.mean(axis=0, dtype=float) for features in self.features])
-        picks = np.array([shuffles.picks(j) for j in range(len(self.features))]).T
-        halves = (self.left, self.right)
+        q, halves, flat_weights = shuffles.q, (self.left, self.right), weights.reshape(len(weights), -1).T
 
-        def batch(cells: slice) -> Array:
-            chosen = picks[cells]
-            totals = np.zeros((len(chosen), *expected.shape))
-            for rows in spans(n, _ROWS // 4):
-                stacks = [
-                    [
-                        self.features[j].take(shuffles.orders[j][:, rows], axis=0).swapaxes(1, 2)[:, choice]
-                        for j, choice in zip(half.variables, half.choices, strict=True)
+        def stack(j: int, choice: Array, rows: slice) -> Array:
+            """Orders by products by rows."""
+            features = self.features[j].take(shuffles.orders[j][:, rows], axis=0)
+            return np.ascontiguousarray(features.swapaxes(1, 2)).take(choice, axis=1)
+
+        def batch(steps: Array) -> Array:
+            totals = np.zeros((len(steps), q, *expected.shape[::-1]))
+            for rows in spans(n, _ROWS):
+                part = np.zeros(totals.shape, dtype)
+                for some in spans(rows.stop, _CACHED_CELLS // (q * expected.shape[1]), rows.start):
+                    stacks = [
+                        [stack(*each, some) for each in zip(half.variables, half.choices, strict=True)]
+                        for half in halves
                     ]
-                    for half in halves
-                ]
-                stacks = [[np.ascontiguousarray(stack, dtype) for stack in half] for half in stacks]
-                for total, pick in zip(totals, chosen.tolist(), strict=True):
-                    left = _product(stacks[0], pick[: len(stacks[0])])
-                    total += left @ _product(stacks[1], pick[len(stacks[0]) :]).T
-            return np.square(totals / n - expected).reshape(len(chosen), -1) @ weights.reshape(len(weights), -1).T
+                    scratch = [np.empty_like(half[-1]) for half in stacks]
+                    for total, b in zip(part, steps.tolist(), strict=True):
+                        first = stacks[0][0][b : b + 1]
+                        left = (
+                            shuffles.product(stacks[0][1:], 1, b, scratch[0]) * first if len(stacks[0]) > 1 else first
+                        )
+                        total += shuffles.product(stacks[1], len(stacks[0]), b, scratch[1]) @ left.swapaxes(1, 2)
+                totals += part
+            return np.square(totals.swapaxes(2, 3) / n - expected).reshape(len(steps) * q, -1) @ flat_weights
 
-        seconds = n * len(picks) * expected.size * 1e-10
-        return np.vstack(list(stream(batch, spans(len(picks), 500), seconds=seconds, step="Shuffling")))
-
-
-def _product(stacks: list[Array], picks: list[int]) -> Array:
-    product = stacks[0][picks[0]]
-    for stack, pick in zip(stacks[1:], picks[1:], strict=True):
-        product = product * stack[pick]
-    return product
+        batches = [shuffles.steps[some] for some in spans(len(shuffles.steps), 600 // q)]
+        seconds = n * len(shuffles.cells) * expected.size * 1e-10
+        return np.vstack(list(stream(batch, batches, seconds=seconds, step="Shuffling")))[shuffles.cells]
 
 
 def uncentred_features(axes: Eigenfeatures, gram: Uncentred) -> Array:
