@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -32,19 +33,22 @@ class Panel:
     show: Callable[[Controls], Slots]
     details: tuple[str, ...] = ()
     """Further such controls, which leave its long work valid and so do not interrupt it."""
+    sketch: Callable[[Controls], Slots] | None = None
+    """What can be shown ahead of the long work."""
 
-    def key(self, controls: Controls) -> tuple[Any, ...]:
-        return tuple(getattr(controls, name) for name in (*self.reads, *self.details))
-
-    def slots(self, controls: Controls) -> Slots:
-        """What `show` gives, or else why not, in the slot NAME-problem."""
+    def slots(self, controls: Controls, sketch: bool = False) -> Slots:
+        """What `show` or `sketch` gives, or else why not, in the slot NAME-problem."""
         try:
-            return self.show(controls)
+            return (self.sketch if sketch and self.sketch else self.show)(controls)
         except REFUSALS as refusal:
             return {f"{self.name}-problem": in_page_terms(message_of(refusal))}
         except Exception:
             logging.getLogger(__name__).exception("The explorer could not show its %s.", self.name)
             return {f"{self.name}-problem": "Something went wrong. The terminal has the details."}
+
+
+def _differ(old: Controls | None, new: Controls, names: Sequence[str]) -> bool:
+    return old is None or any(getattr(old, name) != getattr(new, name) for name in names)
 
 
 class _Superseded(BaseException):
@@ -60,7 +64,7 @@ class Session:
         self._controls, self._number, self._open = Controls(), 0, True
         self._wanted: Collection[str] = ()
         self._in_view: Collection[str] = ()
-        self._shown: dict[str, tuple[Any, ...]] = {}
+        self._shown: dict[str, Controls] = {}
         self._slots: dict[str, dict[str, str]] = {}
         for lane in lanes:
             threading.Thread(target=self._work, args=[lane], daemon=True).start()
@@ -79,7 +83,7 @@ class Session:
 
     def _stale(self, panels: Sequence[Panel]) -> list[Panel]:
         wanted = [panel for panel in panels if panel.name in self._wanted]
-        return [panel for panel in wanted if self._shown.get(panel.name) != panel.key(self._controls)]
+        return [p for p in wanted if _differ(self._shown.get(p.name), self._controls, (*p.reads, *p.details))]
 
     def _reply(self, **more: Any) -> None:
         self._send({"number": self._number, "stale": [panel.name for panel in self._stale(self._panels)], **more})
@@ -94,12 +98,10 @@ class Session:
                 waiting = {name: place for place, name in enumerate(self._shown)}
                 panel = min(self._stale(lane), key=lambda p: (p.name not in self._in_view, waiting.get(p.name, -1)))
                 controls = self._controls
-            try:
-                with own_threads(), reporting(self._listener(panel, controls)):
-                    slots = panel.slots(controls)
-            except _Superseded:
-                continue
-            self._deliver(panel, controls, slots)
+            with suppress(_Superseded), own_threads(), reporting(self._listener(panel, controls)):
+                if panel.sketch and _differ(self._shown.get(panel.name), controls, panel.reads):
+                    self._deliver(panel, panel.slots(controls, sketch=True), None)
+                self._deliver(panel, panel.slots(controls), controls)
 
     def _listener(self, panel: Panel, controls: Controls) -> Callable[[str, int, int | None], None]:
         due = time.monotonic() + _PATIENCE
@@ -110,18 +112,21 @@ class Session:
                 return
             due = time.monotonic() + _PATIENCE / 3
             with self._changed:
-                outdated = any(getattr(controls, name) != getattr(self._controls, name) for name in panel.reads)
-                if outdated or not self._open:
+                if not self._open or _differ(controls, self._controls, panel.reads):
                     raise _Superseded
                 self._reply(progress={"step": step, "done": done, "total": total})
 
         return listen
 
-    def _deliver(self, panel: Panel, controls: Controls, slots: Slots) -> None:
-        """Send the slots that changed. One that the panel no longer fills is emptied, so nothing old stays in view."""
+    def _deliver(self, panel: Panel, slots: Slots, controls: Controls | None) -> None:
+        """Send the slots that changed. One that the panel no longer fills is emptied, so nothing old stays in view.
+
+        A sketch comes with no `controls`, and leaves the panel out of date.
+        """
         before, now = self._slots.get(panel.name, {}), {name: str(escape(each)) for name, each in slots.items()}
         with self._changed:
+            self._slots[panel.name] = now
             self._shown.pop(panel.name, None)
-            self._shown[panel.name], self._slots[panel.name] = panel.key(controls), now
-            changed = {name: now.get(name, "") for name in before | now if now.get(name) != before.get(name)}
-            self._reply(panel=panel.name, slots=changed)
+            if controls is not None:
+                self._shown[panel.name] = controls
+            self._reply(slots={name: now.get(name, "") for name in before | now if now.get(name) != before.get(name)})

@@ -1,6 +1,7 @@
 """The open pair's picture, on any scale and at any zoom."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -21,28 +22,31 @@ _LOOKS = {layout.MORE: "crowded", layout.FEWER: "sparse"}
 
 
 @remembered(4)
-def _picture(question: Question, x: str, y: str, every_row: bool) -> Picture:
-    """A result keeps only some of a large table's rows. Where nothing was taken out of them, the table has the rest."""
+def _marked(question: Question, x: str, y: str) -> Picture:
+    return result_of(question, x, y).picture()
+
+
+@remembered(2)
+def _every_row(question: Question, x: str, y: str) -> Picture:
+    """With no regions. A result keeps only some rows of a large table, which has the rest if nothing is held fixed."""
     result = result_of(question, x, y)
-    if not every_row:
-        return result.picture()
-    if result.relation.held is not None:
-        return result.picture(result.n)
+    picture = result.relation.picture(None, result.n)
+    if result.relation.held is not None or len(picture.x_values) == result.n:
+        return picture
     rows = as_sample({"x": question.table[x], "y": question.table[y]}, "omit")
-    x_values, y_values = (rows[role].values[:, 0].astype(float) for role in "xy")
-    return replace(_picture(question, x, y, False), x_values=x_values, y_values=y_values, n=rows.n)
+    return replace(picture, x_values=rows["x"].values[:, 0], y_values=rows["y"].values[:, 0], n=rows.n)
 
 
-def _show(controls: Controls) -> Slots:
+def _show(controls: Controls, regions: bool = True) -> Slots:
     question = Question.of(controls)
     if question is None or not question.has_pair(controls.x, controls.y):
         return {}
-    zoomed = controls.zoom != Controls.zoom
-    given = _picture(question, controls.x, controls.y, zoomed)
-    whole = _picture(question, controls.x, controls.y, "rank" in (controls.x_scale, controls.y_scale))
+    pair, zoomed = (question, controls.x, controls.y), controls.zoom != Controls.zoom
+    whole, relation = _every_row(*pair), result_of(*pair).relation
+    given = _marked(*pair) if regions else relation.picture(None)
     across = rescaled(given.x, controls.x_scale, whole.x_values)
     up = rescaled(given.y, controls.y_scale, whole.y_values)
-    picture = replace(given, x=across, y=up)
+    picture = replace(whole if zoomed else given, x=across, y=up, regions=given.regions)
     frame = stretch(across, *controls.zoom[:2]), stretch(up, *controls.zoom[2:])
     chart = Chart(f"{up.name} against {across.name}", *frame)
     for box in (boxes := layout.boxes(picture)):
@@ -52,7 +56,7 @@ def _show(controls: Controls) -> Slots:
     rows = in_view[some_rows(len(in_view), POINTS, SEED)]
     chart.dots(x[rows], y[rows], "row", 3 if len(rows) < 500 else 2)
     drawn = f"{len(rows):,} of {picture.n:,} rows drawn, from those in view" if zoomed else layout.rows_words(picture)
-    if held := result_of(question, controls.x, controls.y).relation.held:
+    if held := relation.held:
         drawn += f": what is left with {held} held fixed"
     return {
         "picture": chart.html(),
@@ -62,4 +66,5 @@ def _show(controls: Controls) -> Slots:
     }
 
 
-PANELS = [Panel("picture", PAIR, _show, ("x_scale", "y_scale", "zoom"))]
+# The regions take longer to find than the test, so the points go ahead of them.
+PANELS = [Panel("picture", PAIR, _show, ("x_scale", "y_scale", "zoom"), sketch=partial(_show, regions=False))]
