@@ -28,8 +28,8 @@ def normal_scores(counts: Array) -> Array:
 class Basis:
     """For each of many margins (the first axis), functions with mean 0 and variance 1 that are uncorrelated.
 
-    `functions` is levels by functions, of which the first `usable` count. Labels have none: their indicators, times
-    `scale`, serve as they are, since the other side of a product is centred.
+    `functions` is levels by functions, of which the first `usable` count; equal margins share one set. Labels have
+    none: their indicators, times `scale`, serve as they are, since the other side of a product is centred.
     """
 
     usable: Array
@@ -63,7 +63,8 @@ class Basis:
         light = (functions**2).cumsum(axis=2).max(axis=1) <= _LEVERAGE * n[:, None]
         usable = np.minimum(np.maximum(light.sum(axis=1), 1), np.count_nonzero(counts, axis=1) - 1).clip(0)
         functions *= np.arange(size) < usable[:, None, None]
-        return cls(usable[inverse], functions[:, :, : max(usable.max(), 1)][inverse])
+        functions = np.ascontiguousarray(functions[:, :, : max(usable.max(), 1)])
+        return cls(usable[inverse], functions if len(functions) == 1 else functions[inverse])
 
     def products(self, tables: Array) -> Array:
         """From tables whose second axis is the levels, to ones where it is the functions."""

@@ -64,7 +64,7 @@ def _fit(counts: Array, ordered: tuple[bool, bool], binned: tuple[Array, Array])
     r, u, v = _leading(correlations, sizes)
     f, g = x.values(u), y.values(v)
 
-    moments = np.stack([f**k for k in range(5)], axis=1) @ shares @ np.stack([g**k for k in range(5)], axis=2)
+    moments = _powers(f) @ shares @ _powers(g).swapaxes(1, 2)
     influence = moments[:, 2, 2] * (1 + r**2 / 2) - r * (moments[:, 3, 1] + moments[:, 1, 3])
     influence += r**2 / 4 * (moments[:, 4, 0] + moments[:, 0, 4])
     x_free, y_free = _free(x, sizes[0], shares, f, g, r), _free(y, sizes[1], shares.swapaxes(1, 2), g, f, r)
@@ -78,6 +78,11 @@ def _fit(counts: Array, ordered: tuple[bool, bool], binned: tuple[Array, Array])
     found[2, (found[2] > 0.95) & ((sizes[0] > 0.7 * x.usable) & ordered[0] & binned[0].any(axis=1))] = 1
     found[2, (found[2] > 0.95) & ((sizes[1] > 0.7 * y.usable) & ordered[1] & binned[1].any(axis=1))] = 1
     return np.where((x.usable > 0) & (y.usable > 0), found, [[0], [0], [1]])
+
+
+def _powers(values: Array) -> Array:
+    squares = values * values
+    return np.stack([np.ones(values.shape), values, squares, squares * values, squares * squares], axis=1)
 
 
 def _choices(basis: Basis, width: int) -> tuple[Array, Array]:

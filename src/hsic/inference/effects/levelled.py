@@ -54,7 +54,10 @@ class Levelled:
         ordered = np.sort(values[known])
         first = np.flatnonzero(np.append(len(ordered) > 0, ordered[1:] != ordered[:-1]))
         if len(first) > BINS + 4 and not block.categorical:
-            cuts = ordered.searchsorted(Bins.of(ordered, BINS).edges[1:-1], side="right")
+            edges = Bins.of_sorted(ordered, BINS).edges[1:-1]
+            before, after = ordered.searchsorted(edges), ordered.searchsorted(edges, side="right")
+            # A lone value on an edge goes to the outer bin, so that a reversed column has the same bins.
+            cuts = np.where((after - before == 1) & (before + after > len(ordered)), before, after)
             first = np.unique(np.append(0, cuts[cuts < len(ordered)]))
         counts = np.diff(first, append=len(ordered))
         column = cls(without_rows(block), ordered[first], ordered[first + counts - 1], counts)

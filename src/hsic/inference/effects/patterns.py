@@ -17,8 +17,11 @@ Kind: TypeAlias = Literal["rises", "falls", "peak", "dip", "waves", "differs", "
 
 _EVIDENT = 2.6
 """The normal deviate that a profile must reach, as the best of a few, to be described."""
-_APART = 2.8
+_APART = 3.0
 """Two windows' means differ if intervals of so many standard errors do not meet, as they are the best of thousands."""
+_WOBBLE = 0.04
+"""Each interval is wider by this share of the whole curve's range, so that a turn must matter as well."""
+_PRIOR_ROWS = 8
 _CROWDED = 4.5
 """The signed root that the best of some ten thousand overlapping rectangles reaches about once in twenty."""
 
@@ -83,8 +86,9 @@ class Profile:
         """The mean in each window of x, and its standard error."""
         totals = self.table.counts @ np.column_stack([self.scores, self.scores**2])
         rows, excess, first, second = window_sums(np.column_stack([self.counts, self.sums, totals]), self.table.x).T
-        # Three rows of the usual variance keep a small window that happens to be steady from seeming certain.
-        return excess / rows, np.sqrt((np.maximum(second - first**2 / rows, 0) + 3) / (rows + 2) / rows)
+        # A few rows of the usual variance keep a small window that happens to be steady from seeming certain.
+        variances = (np.maximum(second - first**2 / rows, 0) + _PRIOR_ROWS) / (rows - 1 + _PRIOR_ROWS)
+        return excess / rows, np.sqrt(variances / rows)
 
     def pattern(self) -> Pattern:
         x, y = self.table.x, self.table.y
@@ -95,10 +99,11 @@ class Profile:
         lows, highs = means - _APART * errors, means + _APART * errors
         top, bottom = int(lows.argmax()), int(highs.argmin())
         higher, lower = ((int(starts[i]), int(stops[i]) - 1) for i in (top, bottom))
-        moves = _moves(starts, stops, lows, highs)
+        slack = _WOBBLE * max(lows[top] - highs[bottom], 0)
+        moves = _moves(starts, stops, lows - slack, highs + slack)
         if len(moves) > 1:
             kind: Kind = "waves" if len(moves) > 2 else "peak" if moves[0] > 0 else "dip"
-            return replace(found, kind=kind, higher=higher, lower=lower)
+            return replace(found, kind=kind, higher=_summit(x, means, errors), lower=_summit(x, -means, errors))
         if found.trend and self.trend**2 > 0.4 * self.size and moves != [-np.sign(self.trend)]:
             return replace(found, kind="rises" if self.trend > 0 else "falls")
         # A step near one end has little trend, and is still a rise.
@@ -115,15 +120,21 @@ class Profile:
         from scipy.special import ndtri
 
         means, errors = self.sums / self.counts, np.sqrt(1 / self.counts - 1 / self.table.n)
-        beyond = np.abs(means) > -ndtri(0.01 / len(means)) * errors
-        if len(means) == 2:
-            beyond[:] = True
         # Beside one category that is far out, the others differ from the mean only because it does.
-        middle = np.median(means)
-        beyond &= (np.abs(means - middle) > 0.25 * np.abs(means - middle)[beyond].max(initial=0)) | (len(means) == 2)
-        order = means.argsort().tolist()
-        higher = tuple(i for i in order[::-1] if beyond[i] and means[i] > max(middle, 0))
-        return replace(found, higher=higher, lower=tuple(i for i in order if beyond[i] and means[i] < min(middle, 0)))
+        gaps = means - np.median(means)
+        beyond = (np.minimum(np.abs(gaps), np.abs(means)) > -ndtri(0.01 / len(means)) * errors) & (gaps * means > 0)
+        order = [i for i in gaps.argsort().tolist() if beyond[i] or len(means) == 2]
+        return replace(found, higher=tuple(i for i in order[::-1] if gaps[i] > 0), lower=tuple(i for i in order if gaps[i] < 0))
+
+
+def _summit(x: Levelled, means: Array, errors: Array) -> tuple[int, int]:
+    """The first and last level of the stretch that may hold the top: the windows around the best that match it."""
+    starts, stops = windows(len(x), True)
+    best = int((means - _APART * errors).argmax())
+    start, stop = starts[best], stops[best]
+    near = (means > means[best] - 2 * np.hypot(errors, errors[best])) & (stops - starts == stop - start)
+    near &= (starts <= stop) & (stops >= start)
+    return int(starts[near].min()), int(stops[near].max()) - 1
 
 
 def _moves(starts: Array, stops: Array, lows: Array, highs: Array) -> list[int]:
@@ -164,7 +175,7 @@ def pattern_of(table: Crossed) -> Pattern:
         small = suspect and suspect.crowded and 0 < suspect.rows <= min(few, table.n // 8)
         if suspect and small and _rests_on(table, suspect):
             return Pattern("few rows", table.x, table.y, region=suspect)
-    if region and (not profile or found.kind == "unclear" or _says_more(region, size, profile, table)):
+    if region and (not profile or found.kind == "unclear" or _says_more(region, size, profile, found, table)):
         return Pattern("region", table.x, table.y, region=region)
     return found
 
@@ -206,11 +217,12 @@ def _best_region(table: Crossed, expected: Array) -> tuple[Region | None, float]
     return (region if root > limit else None), float(scores[i, j])
 
 
-def _says_more(region: Region, size: float, profile: Profile, table: Crossed) -> bool:
+def _says_more(region: Region, size: float, profile: Profile, found: Pattern, table: Crossed) -> bool:
     """Whether a region is the better account: it explains more, and is not just where y is high or low."""
     region = region if profile.table.x is table.x else region.swapped()
     if not _at_an_end(region.y_levels, profile.table.y):
-        return size > (2.0 if profile.spread else 1.3) * profile.size
+        # The narrow end of a funnel is crowded too.
+        return size > (2.5 if found.spread and found.kind in ("rises", "falls") else 1.0) * profile.size
     holds_most = region.rows > 0.7 * profile.table.x.counts[slice(*region.x_levels)].sum()
     return size > 3 * profile.size and not holds_most
 

@@ -21,6 +21,7 @@ _FEATURES = 500
 """About how many functions of single columns a side has, and how many products."""
 _LABELS = 64
 _COMPONENTS = 8
+_FEW = 4
 _LEVEL = 0.02
 """The chance that noise starts a fit, or adds a term to one."""
 _SIZES = (1, 2, 4, 8, 16, 32)
@@ -55,6 +56,20 @@ class Terms:
 
 def fit_columns(x: Sequence[Block], y: Sequence[Block], strata: Array | None, given: Sequence[Block] = ()) -> Fit:
     """Every block is one column. Features are centred in each stratum, and freed of smooth functions of `given`."""
+    fit = _fit(x, y, strata, given)
+    # A few columns can afford finer functions and products than all of them could.
+    sides = [(x, fit.x), (y, fit.y)]
+    few = [side.carriers if 0 < len(side.carriers) <= _FEW else range(len(blocks)) for blocks, side in sides]
+    if len(few[0]) + len(few[1]) == len(x) + len(y):
+        return fit
+    finer = _fit([x[j] for j in few[0]], [y[j] for j in few[1]], strata, given)
+    if finer.strength[0] <= fit.strength[0]:
+        return fit
+    found = [Side(side.score, tuple(own[j] for j in side.carriers)) for side, own in zip((finer.x, finer.y), few, strict=True)]
+    return Fit(finer.strength, *found)
+
+
+def _fit(x: Sequence[Block], y: Sequence[Block], strata: Array | None, given: Sequence[Block]) -> Fit:
     n = len(x[0].values)
     strata = np.zeros(n, np.intp) if strata is None else strata
     held = _orthonormal(_centred(np.hstack([np.zeros((n, 0)), *_nuisance(given, n)]), strata))
@@ -68,10 +83,10 @@ def fit_columns(x: Sequence[Block], y: Sequence[Block], strata: Array | None, gi
     used, clear, evident = _start(sides, cross, rows)
     for _ in range(3 * clear):
         _, u, v, _ = _canonical(grams, cross, used)
-        used = [
-            _forward(side, gram, target, rows, before)
-            for side, gram, target, before in zip(sides, grams, (cross @ v, u @ cross), used, strict=True)
-        ]
+        targets = sides[1].features @ v.astype(np.float32), sides[0].features @ u.astype(np.float32)
+        used, before = [_forward(*each, rows) for each in zip(sides, grams, targets, used, strict=True)], used
+        if all(map(np.array_equal, used, before)):
+            break
     r, u, v, ranks = _canonical(grams, cross, used)
     f, g = sides[0].features @ u, sides[1].features @ v
     influence = np.mean((f * g - r * (f**2 + g**2) / 2) ** 2)
@@ -79,10 +94,7 @@ def fit_columns(x: Sequence[Block], y: Sequence[Block], strata: Array | None, gi
     found = estimate(np.asarray(r), np.asarray(influence), rows, *free)
     found[:2] *= evident
     found[2] = max(found[2], hidden(rows, *free))
-    carriers = [
-        _carriers(side, gram, target, rows, chosen) if clear else ()
-        for side, gram, target, chosen in zip(sides, grams, (cross @ v, u @ cross), used, strict=True)
-    ]
+    carriers = [_carriers(*each) if clear else () for each in zip(sides, grams, (g, f), used, strict=True)]
     return Fit(found, Side(f, carriers[0]), Side(g, carriers[1]))
 
 
@@ -221,41 +233,49 @@ def _canonical(grams: Sequence[Array], cross: Array, used: Sequence[Array]) -> t
     return min(float(values[0]), 1.0), left @ u[:, 0], right @ v[0], [left.shape[1], right.shape[1]]
 
 
-def _regression(gram: Array, target: Array, used: Array) -> tuple[Array, float]:
-    """The coefficients for a function that has the correlations `target`, and the share of it that is left."""
-    whitening = _whitening(gram, used)
-    slopes = target @ whitening
-    return whitening @ slopes, max(1 - float(slopes @ slopes), 1e-4)
+def _regression(side: Terms, gram: Array, target: Array, used: Array) -> tuple[Array, Array]:
+    """Each row's weights in the coefficients of the `used` features, and what those leave of `target`."""
+    whitening = _whitening(gram, used)[used]
+    orthonormal = side.features[:, used] @ whitening / np.sqrt(len(target))
+    return orthonormal @ whitening.T, target - orthonormal @ (target @ orthonormal)
 
 
-def _forward(side: Terms, gram: Array, target: Array, rows: int, before: Array) -> Array:
+def _forward(side: Terms, gram: Array, target: Array, before: Array, rows: int) -> Array:
     """Forward selection of terms, while one gains more than the best of its rivals would by chance."""
-    used, coefficients, left = np.zeros(len(gram), bool), np.zeros(len(gram)), 1.0
+    used, errors, squares = np.zeros(len(gram), bool), target, np.square(side.features)
     for _ in range(40):
-        new = side.members & ~used
+        new, left = side.members & ~used, max(float(np.mean(errors**2)), 1e-4)
         count, free = new.sum(axis=1), rows - np.count_nonzero(used)
-        gains = free * (new @ (target - gram @ coefficients) ** 2) / left
-        logs = np.where((count > 0) & (count < free - rows / 2), _log_tail(gains, count) + np.log(side.rivals), 0)
+        # A feature that is large where the errors are would gain more by chance.
+        variances = np.maximum(np.square(errors, dtype=np.float32) @ squares / len(errors), left)
+        slopes = (errors.astype(np.float32) @ side.features / len(errors)) ** 2
+        logs = _log_tail(free * (new @ (slopes / variances)), count) + np.log(side.rivals)
+        logs[(count == 0) | (count > free - rows / 2)] = np.inf
         best = int(logs.argmin())
-        # The gains above take the new features to be uncorrelated, so the best is fitted to see what it really gains.
-        trial, remaining = _regression(gram, target, used | new[best])
-        gain = (free - count[best] / 2) * np.log(left / remaining)
-        if logs[best] >= 0 or _log_tail(gain, count[best]) + np.log(side.rivals[best]) > np.log(_LEVEL):
+        if logs[best] > np.log(_LEVEL):
             break
-        used, coefficients, left = used | new[best], trial, remaining
+        # The gains above take the new features to be uncorrelated, so the best is fitted to see what it really gains.
+        remaining = _regression(side, gram, target, used | new[best])[1]
+        gain = (free - count[best] / 2) * np.log(left / max(float(np.mean(remaining**2)), 1e-4))
+        if _log_tail(gain, count[best]) + np.log(side.rivals[best]) > np.log(_LEVEL):
+            break
+        used, errors = used | new[best], remaining
     return used if used.any() else before
 
 
-def _carriers(side: Terms, gram: Array, target: Array, rows: int, used: Array) -> tuple[int, ...]:
-    """The columns without which the fit is significantly worse."""
-    whitening = _whitening(gram, used)
-    inverse, (coefficients, left) = whitening @ whitening.T, _regression(gram, target, used)
+def _carriers(side: Terms, gram: Array, target: Array, used: Array) -> tuple[int, ...]:
+    """The columns without which the fit is worse, by a Wald test that allows for unequal errors (White 1980)."""
+    weights, errors = _regression(side, gram, target, used)
+    coefficients, left = target @ weights, max(float(np.mean(errors**2)), 1e-4)
     losses = {}
     for column in np.flatnonzero((side.columns & used).any(axis=1)).tolist():
-        own = side.columns[column] & used
-        loss = coefficients[own] @ np.linalg.pinv(inverse[np.ix_(own, own)], 1e-8, hermitian=True) @ coefficients[own]
-        # A loss of under a hundredth is the roughness of the other columns' functions, however significant.
-        significant = _log_tail(rows * loss / left, own.sum()) + np.log(len(side.columns)) < np.log(_LEVEL / 2)
-        if significant and loss > 0.01 * (1 - left) / np.sqrt(len(side.columns)):
+        own = side.columns[column][used]
+        loss, robust = (
+            coefficients[own] @ np.linalg.pinv(each.T @ each, 1e-8, hermitian=True) @ coefficients[own]
+            for each in (weights[:, own], weights[:, own] * errors[:, None])
+        )
+        significant = _log_tail(min(robust, loss / left), own.sum()) + np.log(len(side.columns)) < np.log(_LEVEL / 10)
+        # A smaller loss is the roughness of the other columns' functions, however significant.
+        if significant and loss / len(target) > 0.02 * (1 - left) / np.sqrt(len(side.columns)):
             losses[column] = loss
     return tuple(sorted(losses, key=losses.__getitem__, reverse=True))

@@ -36,11 +36,9 @@ def _and(names: Sequence[str], most: int = _MOST_NAMED, word: str = "and") -> st
 
 def _carriers(x: Sequence[str], y: Sequence[str]) -> str:
     if x and y:
-        return f"The dependence is between {_and(x)}{' together' * (len(x) > 1)}{',' * (len(x) > 1)} and " + (
-            _and(y) + " together" * (len(y) > 1)
-        )
+        return f"{_and(x)} {'carry' if len(x) > 1 else 'carries'} the dependence with {_and(y)}"
     if x or y:
-        return f"The dependence is between {_and(x or y)} and the other side's columns, of which none stands out"
+        return f"The dependence with {_and(x or y)} is spread over the other side's columns, and none stands out"
     return "The dependence is spread over the columns, and none stands out"
 
 
