@@ -121,7 +121,7 @@ JOBS = {
         1,
     ),
     "`feature_correlations`": (hsic.feature_correlations, [(100, 1), (1_000_000, 1)], "`corrcoef`", powers, 1),
-    "`agreement`": (hsic.agreement, [(100, 1), (3000, 1)], "NumPy", plain_hsic, 1),
+    "`agreement`": (lambda x, y: hsic.agreement(x, y, hsic.Gaussian()), [(100, 1), (3000, 1)], "NumPy", plain_hsic, 1),
     "`weighted_chi2_sf`": (
         partial(tail, hsic.weighted_chi2_sf),
         [(20, 1), (5000, 1)],

@@ -86,7 +86,10 @@ def sentences():
             for n in (2000, 500):
                 said = [describe(relation(*each).shape) for each in draws(draw, n, RUNS // (2 + 4 * ("col" in name)))]
                 wrong = [text for text in said if not re.search(f"{right}|{true}|{cases.VAGUE}", text)]
-                row += [f"{np.mean([bool(re.search(right, text)) for text in said]):.0%}", f"{len(wrong) / len(said):.0%}"]
+                row += [
+                    f"{np.mean([bool(re.search(right, text)) for text in said]):.0%}",
+                    f"{len(wrong) / len(said):.0%}",
+                ]
             yield row
 
     print_table(["Case", "Right at 2,000 rows", "False", "Right at 500", "False"], rows())

@@ -68,7 +68,7 @@ def test_powers_refuse_what_has_none():
 
 
 def test_the_tables_are_the_centred_gram_matrices_sorted_by_x():
-    found, order = hsic.agreement(X, Y), X.argsort()
+    found, order = hsic.agreement(X, Y, hsic.Gaussian()), X.argsort()
     np.testing.assert_array_equal(found.rows, order)
     np.testing.assert_array_equal(found.y, Y[order])
     k, m = (oracles.centre(oracles.gaussian(v[order])) for v in (X, Y))

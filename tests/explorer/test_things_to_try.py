@@ -72,7 +72,7 @@ def test_each_shape_lights_its_own_cell(seed):
 
 
 def test_the_parabolas_arms_disagree_and_its_neighbours_outweigh_them():
-    found = hsic.agreement(*example("parabola", 200, 0.1, 1).some(40))
+    found = hsic.agreement(*example("parabola", 200, 0.1, 1).some(40), hsic.Gaussian())
     assert (found.gram_y[:3, -3:] > 0).all()
     assert (found.gram_x[:3, -3:] < 0).all()
     assert (found.product[:3, -3:] < 0).all()
@@ -82,7 +82,7 @@ def test_the_parabolas_arms_disagree_and_its_neighbours_outweigh_them():
 
 def test_shuffling_y_keeps_the_x_table_and_lowers_the_average():
     x, y = datasets.line(40, rng=0)
-    paired, shuffled = hsic.agreement(x, y), hsic.agreement(x, np.random.default_rng(1).permutation(y))
+    paired, shuffled = (hsic.agreement(x, v, hsic.Gaussian()) for v in (y, np.random.default_rng(1).permutation(y)))
     np.testing.assert_array_equal(paired.gram_x, shuffled.gram_x)
     assert shuffled.statistic < paired.statistic / 5
 

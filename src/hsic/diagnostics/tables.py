@@ -1,21 +1,23 @@
 """HSIC as the agreement of two tables of similarities."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hsic.diagnostics.common import some_rows
 from hsic.engine.planner import Job
-from hsic.engine.report import Report, draw
+from hsic.engine.report import Report, draw, plain
 from hsic.grams.choose import pair_of
 from hsic.grams.dense import pairwise
+from hsic.inference.effects.keeping import copied
+from hsic.inference.effects.relation import Relation
 from hsic.inputs.variables import NanPolicy, Variable, as_sample
+from hsic.kernels.adaptive import Adaptive
 from hsic.kernels.base import Kernel, KernelSet
 from hsic.kernels.custom import KernelChoice, as_kernel, one_each
 from hsic.kernels.distances import centred
-from hsic.kernels.radial import Gaussian
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_count, require_memory
 from hsic.runtime.randomness import Seed
@@ -48,13 +50,18 @@ class Agreement(Report):
     """What the fields `x` and `y` hold."""
     n: int
     notes: tuple[str, ...]
+    relation: Relation = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field as plain values, ready for JSON."""
+        return {f.name: plain(getattr(self, f.name)) for f in fields(self) if f.name != "relation"}
 
     def plot(self, ax: "Axes | Sequence[Axes] | None" = None) -> "Axes":
         """Draw the three tables side by side: within one `ax`, or on three, of which the last is returned."""
         return draw(self, ax)
 
     def plot_scatter(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the points, coloured by what each adds to HSIC."""
+        """Draw the points, with the regions that hold more or fewer of them than chance would at the level 0.05."""
         return draw(self, ax, scatter=True)
 
 
@@ -62,7 +69,7 @@ class Agreement(Report):
 def agreement(
     x: Any,
     y: Any,
-    kernel: KernelChoice = Gaussian(),
+    kernel: KernelChoice = Adaptive(),
     *,
     max_rows: int = 2000,
     nan_policy: NanPolicy = "raise",
@@ -70,8 +77,8 @@ def agreement(
 ) -> Agreement:
     """How alike each pair of rows is in x and in y, and where the two agree.
 
-    With `Adaptive` the tables are those of its best pair of scales. Past `max_rows`, the kernels are fitted to all
-    rows, and the tables are of that many, drawn with `rng`.
+    By default the tables are those of the pair of scales at which the default test sees most. Past `max_rows`, the
+    kernels are fitted to all rows, and the tables are of that many, drawn with `rng`.
     """
     require_count("max_rows", max_rows, 4)
     sample = as_sample({"x": x, "y": y}, nan_policy)
@@ -108,6 +115,7 @@ def agreement(
         axis_names=(x_axis, y_axis),
         n=len(rows),
         notes=(*sample.notes, *sampled),
+        relation=copied([x, y]),
     )
 
 

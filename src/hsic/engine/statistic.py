@@ -79,6 +79,8 @@ class Statistic(ABC):
     estimator: Estimator
     residuals: tuple[Variable, ...] = ()
     """What a fit left of the variables, if that is what is tested."""
+    strata: Array | None = None
+    """Each row's stratum, if that fit is no more than a centring within those."""
     assumes_independent_rows: bool = True
     """False where the resamples come from a model of the user's, which may allow for anything."""
     has_rows: bool = True

@@ -100,8 +100,9 @@ class Result(Report):
 
     @property
     def strength_interval(self) -> tuple[float, float]:
-        """A 95% interval for `strength`."""
-        return self.relation.strength[1:]
+        """A 95% interval for `strength`. It starts at 0 where the test cannot tell whether there is any dependence."""
+        _, low, high = self.relation.strength
+        return 0.0 if self.undecided else low, high
 
     @property
     def shape(self) -> str:

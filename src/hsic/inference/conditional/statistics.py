@@ -34,7 +34,7 @@ class WithinStrata(FactorPair):
         left, right = (by_stratum(side.features, strata).factor() if searching else side.factor for side in (x, y))
         super().__init__(left, right, estimator, truncate=False)
         self.sides, self.z_name, self.local = (x, y), z_name, searching
-        self.residuals = x.remainder, y.remainder
+        self.residuals, self.strata = (x.remainder, y.remainder), strata
 
     def candidate(self, index: int) -> Candidate:
         i, j = divmod(index, len(self.y.kernels))

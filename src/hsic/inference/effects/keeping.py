@@ -2,34 +2,71 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from hsic.engine import planner
+from hsic.inference.effects.design import stretches
 from hsic.inference.effects.levelled import Crossed, Levelled
 from hsic.inference.effects.relation import POINTS, Counted, Relation, Rows, single_columns
 from hsic.inference.run import Trial
 from hsic.inputs.columns import Block
 from hsic.inputs.levels import Levels, row_codes
-from hsic.inputs.variables import Variable
+from hsic.inputs.variables import Sample, Variable
+from hsic.nulls.base import Null
 from hsic.runtime.arrays import Array
 
 
 def relation_of(trial: Trial) -> Relation:
     sample, statistic = trial.sample, trial.statistic
     roles, variables = sample.variables, [each for each in trial.variables if each.role != "z"]
-    if "z" in roles or "strata" in roles:
-        return _holding(trial, variables)
+    free = trial.null.free and "z" not in roles
     single = [variable.width for variable in variables] == [1, 1]
-    if single and statistic.n >= planner.BINNED_ROWS and (counted := statistic.counted()) is not None:
+    if free and single and statistic.n >= planner.BINNED_ROWS and (counted := statistic.counted()) is not None:
         x, y, counts = _with_values(counted[0], variables[0]), _with_values(counted[1], variables[1]), counted[2]
         x_block, y_block = (named(variable, some(sample.n, POINTS))[0] for variable in variables)
-        points = (x_block.values[:, 0].astype(float), y_block.values[:, 0].astype(float)) if sample.n else None
+        points = (x_block.values[:, 0], y_block.values[:, 0]) if sample.n else None
         return Counted(Crossed(Levelled.of_levels(x_block, x), Levelled.of_levels(y_block, y), counts), points)
-    variables = list(trial.some_rows or variables)
+    if trial.some_rows:
+        return copied(trial.some_rows)
+    rows = some(sample.n, planner.kept_rows(sum(variable.width for variable in trial.variables)))
+    kept = slice(None) if rows is None else rows
+    held = roles.get("z") or roles.get("strata")
+    options: dict[str, Any] = {"held": held and strata_name(held), "numbered": rows is None and not sample.n_dropped}
+    if (clusters := clusters_of(sample, trial.null)) is not None:
+        options["clusters"] = clusters[kept]
+    if "z" in roles and statistic.residuals and statistic.strata is None:
+        left = [_left_of(*each, rows) for each in zip(variables, statistic.residuals, strict=True)]
+        return Rows(left, given=single_columns(named(roles["z"], rows)), **options)
+    strata = row_codes(roles["strata"].values[kept]) if "strata" in roles else None
+    return Rows([named(variable, rows) for variable in variables], strata=strata, **options)
+
+
+def clusters_of(sample: Sample, null: Null | None) -> Array | None:
+    """A code for each row, which is shared by rows that the null does not take to be independent."""
+    if "clusters" in sample.variables:
+        return row_codes(sample["clusters"].values)
+    return stretches(sample.n) if null and null.ordered else None
+
+
+def copied(variables: Sequence[Variable]) -> Relation:
+    """Of independent rows, with nothing held fixed."""
     rows = some(variables[0].n, planner.kept_rows(sum(variable.width for variable in variables)))
-    numbered = rows is None and not sample.n_dropped and not trial.some_rows
-    return Rows([named(variable, rows) for variable in variables], numbered=numbered)
+    return Rows([named(variable, rows) for variable in variables])
+
+
+def _left_of(variable: Variable, residuals: Variable, rows: Array | None) -> list[Block]:
+    """What a regression left, under the variable's own names. Of labels, it leaves one number."""
+    left = single_columns(named(residuals, rows))
+    if variable.categories or len(left) != variable.width:
+        return [replace(block, name=contrast_name(variable.name)) for block in left]
+    columns = single_columns(named(variable, np.arange(0)))
+    return [replace(block, name=column.name) for block, column in zip(left, columns, strict=True)]
+
+
+def contrast_name(name: str) -> str:
+    return f"a contrast between the labels of {name}"
 
 
 def _with_values(levels: Levels, variable: Variable) -> Levels:
@@ -38,22 +75,6 @@ def _with_values(levels: Levels, variable: Variable) -> Levels:
     values = np.empty(len(levels.counts))
     values[levels.codes] = variable.blocks[0].values[:, 0]
     return Levels(values, levels.counts)
-
-
-def _holding(trial: Trial, variables: Sequence[Variable]) -> Relation:
-    """Within the strata; or, where z was regressed out, between what that left of x and y."""
-    roles = trial.sample.variables
-    held = roles["z" if "z" in roles else "strata"]
-    name = strata_name(held)
-    rows = some(held.n, planner.kept_rows(sum(variable.width for variable in (*variables, held))))
-    if "strata" in roles and ("z" not in roles or roles["strata"].name == "strata"):
-        strata = row_codes(roles["strata"].values[slice(None) if rows is None else rows])
-        return Rows([named(variable, rows) for variable in variables], strata=strata, held=name)
-    left = [
-        [Block(block.values, variable.name) for block in named(residuals, rows)]
-        for variable, residuals in zip(variables, trial.statistic.residuals or variables, strict=True)
-    ]
-    return Rows(left, given=single_columns(named(held, rows)), held=name)
 
 
 def strata_name(strata: Variable) -> str:

@@ -1,6 +1,7 @@
 """One column as a few levels that remember what they stand for, and two such columns as a table of counts."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,12 +33,12 @@ class Levelled:
     def name(self) -> str:
         return str(self.block.name)
 
-    @property
+    @cached_property
     def ordered(self) -> bool:
         """Two categories can be put in order either way, and so behave as numbers do."""
         return not self.block.categorical or bool(np.count_nonzero(self.counts) <= 2)
 
-    @property
+    @cached_property
     def binned(self) -> Array:
         """Which levels hold more than one value."""
         return np.asarray(self.highs > self.lows)
@@ -113,7 +114,7 @@ class Crossed:
         counts = count_table(*codes, (len(x[0]), len(y[0])))
         return cls(x[0], y[0], counts, None if strata is None else np.array([strata[both], *codes]))
 
-    @property
+    @cached_property
     def n(self) -> int:
         return int(self.counts.sum())
 
@@ -123,9 +124,14 @@ class Crossed:
     def trimmed(self) -> "Crossed":
         """Without empty levels, and with each level's count on the rows that the two columns share."""
         rows, columns = self.counts.sum(axis=1), self.counts.sum(axis=0)
+        if (
+            np.array_equal(rows, self.x.counts)
+            and np.array_equal(columns, self.y.counts)
+            and rows.all()
+            and columns.all()
+        ):
+            return self
         x, y, cells = replace(self.x, counts=rows), replace(self.y, counts=columns), self.cells
-        if rows.all() and columns.all():
-            return Crossed(x, y, self.counts, cells)
         if cells is not None:
             cells = np.array([cells[0], (rows > 0).cumsum()[cells[1]] - 1, (columns > 0).cumsum()[cells[2]] - 1])
         return Crossed(x.take(rows > 0), y.take(columns > 0), self.counts[rows > 0][:, columns > 0], cells)

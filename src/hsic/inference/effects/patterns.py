@@ -81,6 +81,11 @@ class Profile:
         self.size = float((chi_squares - freedom).max())
         """About n times the share of the score's variance that x explains."""
 
+    @property
+    def plain(self) -> bool:
+        """Whether it is nearly all trend, and more of one than a few rows could make. No other account then wins."""
+        return not self.spread and self.trend**2 > max(0.85 * self.size, 50, self.table.n / 100)
+
     @cached_property
     def bounds(self) -> tuple[Array, Array]:
         """The mean in each window of x, and its standard error."""
@@ -124,17 +129,20 @@ class Profile:
         gaps = means - np.median(means)
         beyond = (np.minimum(np.abs(gaps), np.abs(means)) > -ndtri(0.01 / len(means)) * errors) & (gaps * means > 0)
         order = [i for i in gaps.argsort().tolist() if beyond[i] or len(means) == 2]
-        return replace(found, higher=tuple(i for i in order[::-1] if gaps[i] > 0), lower=tuple(i for i in order if gaps[i] < 0))
+        return replace(
+            found, higher=tuple(i for i in order[::-1] if gaps[i] > 0), lower=tuple(i for i in order if gaps[i] < 0)
+        )
 
 
 def _summit(x: Levelled, means: Array, errors: Array) -> tuple[int, int]:
     """The first and last level of the stretch that may hold the top: the windows around the best that match it."""
     starts, stops = windows(len(x), True)
-    best = int((means - _APART * errors).argmax())
-    start, stop = starts[best], stops[best]
-    near = (means > means[best] - 2 * np.hypot(errors, errors[best])) & (stops - starts == stop - start)
-    near &= (starts <= stop) & (stops >= start)
-    return int(starts[near].min()), int(stops[near].max()) - 1
+    lengths = stops - starts
+    best = int(np.where(lengths > len(x) / 25, means - _APART * errors, -np.inf).argmax())
+    row = np.flatnonzero(lengths == lengths[best])
+    short = np.flatnonzero(means[row] < means[best] - 2.5 * np.hypot(errors[row], errors[best]))
+    first, last = short[row[short] < best].max(initial=-1) + 1, short[row[short] > best].min(initial=len(row)) - 1
+    return int(starts[row[first]]), int(stops[row[last]]) - 1
 
 
 def _moves(starts: Array, stops: Array, lows: Array, highs: Array) -> list[int]:
@@ -159,15 +167,14 @@ def _moves(starts: Array, stops: Array, lows: Array, highs: Array) -> list[int]:
 
 
 def pattern_of(table: Crossed) -> Pattern:
-    """For a table whose columns have been found dependent."""
-    table = table.trimmed()
+    """For a table whose columns have been found dependent. It has no empty levels."""
     if min(table.counts.shape) < 2:
         return Pattern("unclear", table.x, table.y)
     expected = table.expected()
     profile = _best_profile(table, table.counts - expected)
     found = profile.pattern() if profile else Pattern("unclear", table.x, table.y)
     numbers = not (table.x.block.categorical or table.y.block.categorical)
-    if profile and (not numbers or profile.size > 0.3 * table.n) and found.kind != "unclear":
+    if profile and (not numbers or profile.plain or profile.size > 0.3 * table.n) and found.kind != "unclear":
         return found
     region, size = _best_region(table, expected)
     few = max(10, table.n // 50)
@@ -194,6 +201,8 @@ def _best_profile(table: Crossed, excess: Array) -> Profile | None:
         if len(own.y) > 2:
             spread = Profile(own, difference, spread=True)
             weighted.append((0.6 * weight * spread.size, spread))
+            if level.plain and spread.size < level.size / 2:
+                break
     evident = [(size, profile) for size, profile in weighted if profile.evidence > _EVIDENT]
     # The test has rejected, so where a trend is all that there is, it needs no further proof.
     evident = evident or [(size, each) for size, each in weighted[:1] if abs(each.trend) > _EVIDENT]

@@ -17,8 +17,8 @@ from hsic.runtime.arrays import Array
 _RESAMPLES = 199
 _RESAMPLED_CELLS = 2**13
 """Past this many cells, random tables take seconds, and Bonferroni's bound serves."""
-_MOST_REGIONS = 8
-_FAINTEST = 0.3
+_MOST_REGIONS = 16
+_FAINTEST = 0.35
 """Regions that score less than this share of the best are mostly its echo in the margins, and would hide it."""
 
 
@@ -73,17 +73,17 @@ def window_sums(values: Array, column: Levelled) -> Array:
     return np.asarray(totals[stops] - totals[starts])
 
 
+def _cells(expected: Array, x_rows: Array, y_rows: Array, n: int) -> list[tuple[int, Array]]:
+    """The four expected counts of a rectangle's 2 x 2 table, each with the sign of an excess in the rectangle."""
+    return [(1, expected), (-1, x_rows - expected), (-1, y_rows - expected), (1, n - x_rows - y_rows + expected)]
+
+
 def signed_root(observed: Array, expected: Array, x_rows: Array, y_rows: Array, n: int) -> Array:
     """The signed root of the likelihood ratio statistic G of each 2 x 2 table: in a window of x or not, and of y."""
     from scipy.special import xlogy
 
     excess, total = observed - expected, 0
-    for sign, cell in (
-        (1, expected),
-        (-1, x_rows - expected),
-        (-1, y_rows - expected),
-        (1, n - x_rows - y_rows + expected),
-    ):
+    for sign, cell in _cells(expected, x_rows, y_rows, n):
         count = np.maximum(cell + sign * excess, 0)
         total += xlogy(count, count / np.maximum(cell, 1e-9))
     return np.asarray(np.sign(excess) * np.sqrt(2 * np.maximum(total, 0)))
@@ -103,6 +103,9 @@ class Rectangles(Statistic):
         self.table, self.n, self.expected = table, table.n, table.expected()
         self.rows = window_sums(table.x.counts, table.x)[:, None], window_sums(table.y.counts, table.y)[None, :]
         self.expected_sums = self.sums(self.expected)
+        self.variances = 1 / sum(
+            1 / np.maximum(cell, 1e-9) for _, cell in _cells(self.expected_sums, *self.rows, self.n)
+        )
 
     def sums(self, counts: Array) -> Array:
         return window_sums(window_sums(counts, self.table.x).T, self.table.y).T
@@ -124,7 +127,12 @@ class Rectangles(Statistic):
         return Resamples(np.array([self.scores.max(), *map(self._largest, tables)]), scheme.method)
 
     def _largest(self, counts: Array) -> float:
-        return float(np.abs(signed_root(self.sums(counts), self.expected_sums, *self.rows, self.n)).max())
+        observed, expected, (x_rows, y_rows) = self.sums(counts), self.expected_sums, self.rows
+        # G is at most about twice the chi-square, and the largest G of a thousand rectangles is nearly always over 8.
+        least = 4 if observed.size > 1000 else 0
+        i, j = np.nonzero((observed - expected) ** 2 >= least * self.variances)
+        roots = signed_root(observed[i, j], expected[i, j], x_rows[i, 0], y_rows[0, j], self.n)
+        return float(np.abs(roots).max(initial=np.sqrt(2 * least)))
 
     def candidate(self, index: int) -> Candidate:
         return Candidate((), 0.0)

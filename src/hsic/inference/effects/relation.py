@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from hsic.inference.effects.correlation import strengths
+from hsic.inference.effects.design import design_effect, widened
 from hsic.inference.effects.levelled import ABSENT, MOST_LABELS, Crossed, Levelled, without_rows
 from hsic.inference.effects.patterns import Pattern, pattern_of
 from hsic.inference.effects.picture import Picture
@@ -98,7 +99,8 @@ class Rows(Relation):
     """Two or more variables, each a list of named blocks that nobody else writes to.
 
     Of more than two, the one that depends most on all the others is y. `strata` are codes, `given` are columns whose
-    smooth effects are taken out, and `held` names either. `numbered` says that positions are those of the user's rows.
+    smooth effects are taken out, and `held` names either. `clusters` are codes of rows that are not independent, which
+    widen the interval. `numbered` says that positions are those of the user's rows.
     """
 
     def __init__(
@@ -108,9 +110,11 @@ class Rows(Relation):
         strata: Array | None = None,
         given: Sequence[Block] = (),
         held: str | None = None,
+        clusters: Array | None = None,
         numbered: bool = False,
     ) -> None:
-        self.variables, self.strata, self.given, self.held, self.numbered = variables, strata, given, held, numbered
+        self.variables, self.strata, self.given, self.held = variables, strata, given, held
+        self.clusters, self.numbered = clusters, numbered
 
     @cached_property
     def _columns(self) -> list[list[Block]]:
@@ -173,9 +177,12 @@ class Rows(Relation):
         return Crossed.of(self._levelled[0], self._levelled[1], self.strata).trimmed()
 
     def _strength(self) -> Array:
-        if self._single and self.strata is None and not self.given:
-            return super()._strength()
-        return self._fitted[2].strength
+        plain = self._single and self.strata is None and not self.given
+        found = super()._strength() if plain else self._fitted[2].strength
+        if self.clusters is None:
+            return found
+        fit = self._fitted[2]
+        return widened(found, design_effect(fit.x.score, fit.y.score, self.clusters))
 
     def _shape(self) -> Shape:
         if self._opposed is not None:
@@ -185,10 +192,16 @@ class Rows(Relation):
             x, y, fit = self._fitted
             carriers = _carrying(x, fit.x), _carrying(y, fit.y)
         pattern = pattern_of(self.table) if self._rivals() else None
-        rows: tuple[int, ...] = ()
-        if self.numbered and pattern and pattern.kind == "few rows" and pattern.region:
-            rows = tuple(np.flatnonzero(pattern.region.holds(*(b.values[:, 0] for b in self._shown))).tolist())
-        return Shape(pattern, carriers, rows, self.held)
+        if not (pattern and pattern.kind == "few rows" and pattern.region):
+            return Shape(pattern, carriers, held=self.held)
+        x_values, y_values = (block.values[:, 0].astype(float) for block in self._shown)
+        rows = np.flatnonzero(pattern.region.holds(x_values, y_values))
+        # Bins may have taken in an ordinary row beside the far ones.
+        far = rows[_far(x_values)[rows] & _far(y_values)[rows]]
+        rows = far if 2 * len(far) >= len(rows) else rows
+        x_ends, y_ends = ((float(each[rows].min()), float(each[rows].max())) for each in (x_values, y_values))
+        pattern = replace(pattern, region=replace(pattern.region, x=x_ends, y=y_ends, rows=len(rows)))
+        return Shape(pattern, carriers, tuple(rows.tolist()) if self.numbered else (), self.held)
 
     def _points(self) -> tuple[Array, Array]:
         known = (self._levelled[0][1] != ABSENT) & (self._levelled[1][1] != ABSENT)
@@ -222,6 +235,12 @@ def _within(column: Block, strata: Array) -> Block:
     left[np.abs(left) <= 1e-12 * np.abs(values)] = 0
     unit = column.unit if column.origin is None else "s"
     return Block(left[:, None], column.name, unit=unit)
+
+
+def _far(values: Array) -> Array:
+    """Beyond Tukey's outer fences."""
+    low, high = np.quantile(values / 8, [0.25, 0.75])
+    return np.asarray(np.abs(values / 8 - (low + high) / 2) > 3.5 * (high - low))
 
 
 def _carrying(columns: Sequence[Block], side: Side) -> tuple[str, ...]:

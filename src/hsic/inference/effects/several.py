@@ -65,7 +65,10 @@ def fit_columns(x: Sequence[Block], y: Sequence[Block], strata: Array | None, gi
     finer = _fit([x[j] for j in few[0]], [y[j] for j in few[1]], strata, given)
     if finer.strength[0] <= fit.strength[0]:
         return fit
-    found = [Side(side.score, tuple(own[j] for j in side.carriers)) for side, own in zip((finer.x, finer.y), few, strict=True)]
+    found = [
+        Side(side.score, tuple(own[j] for j in side.carriers))
+        for side, own in zip((finer.x, finer.y), few, strict=True)
+    ]
     return Fit(finer.strength, *found)
 
 

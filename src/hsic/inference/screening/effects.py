@@ -11,7 +11,7 @@ from hsic.engine.report import describe
 from hsic.inference.effects.correlation import strengths
 from hsic.inference.effects.keeping import some
 from hsic.inference.effects.levelled import Crossed, Levelled
-from hsic.inference.effects.relation import POINTS, Counted, Relation, Rows, Shape
+from hsic.inference.effects.relation import POINTS, Counted, Relation, Rows, Shape, single_columns
 from hsic.inference.screening.columns import BinnedColumn, present
 from hsic.inputs.columns import Block
 from hsic.runtime.arrays import Array, spans
@@ -81,16 +81,22 @@ class Columns(Tables):
 
 
 class HeldFixed(Relations):
-    """Each pair on the rows that it shares, as `Rows` takes them: within `strata`, and freed of `given`."""
+    """Each pair on the rows that it shares, with the design that `Rows` takes."""
 
     def __init__(
-        self, blocks: Mapping[str, Block], held: str, strata: Array | None = None, given: Sequence[Block] = ()
+        self,
+        blocks: Mapping[str, Block],
+        held: str | None,
+        strata: Array | None = None,
+        given: Sequence[Block] = (),
+        clusters: Array | None = None,
     ) -> None:
-        rows = some(len(next(iter(blocks.values())).values), planner.kept_rows(2))
-        taken = np.arange(len(next(iter(blocks.values())).values)) if rows is None else rows
+        n = len(next(iter(blocks.values())).values)
+        taken = np.arange(n) if (rows := some(n, planner.kept_rows(2))) is None else rows
         self.blocks = [replace(block, values=block.values[taken], name=name) for name, block in blocks.items()]
-        self.given = [replace(block, values=block.values[taken]) for block in given]
-        self.held, self.strata = held, None if strata is None else strata[taken]
+        self.given = single_columns([replace(block, values=block.values[taken]) for block in given])
+        self.held = held
+        self.strata, self.clusters = (None if codes is None else codes[taken] for codes in (strata, clusters))
 
     def relation(self, x: int, y: int) -> Relation:
         rows = present(self.blocks[x]) & present(self.blocks[y])
@@ -99,8 +105,8 @@ class HeldFixed(Relations):
         )
         if rows.sum() < 2:
             return Counted(Crossed.of(Levelled.of(first), Levelled.of(second)))
-        strata = None if self.strata is None else self.strata[rows]
-        return Rows([[first], [second]], strata=strata, given=given, held=self.held)
+        strata, clusters = (None if codes is None else codes[rows] for codes in (self.strata, self.clusters))
+        return Rows([[first], [second]], strata=strata, given=given, held=self.held, clusters=clusters)
 
 
 class Pairs(Mapping[str, Array]):

@@ -9,6 +9,7 @@ import numpy as np
 
 from hsic.inference.conditional.holding import MIN_REGRESSION_ROWS
 from hsic.inference.conditional.many import PairsGiven, Settings
+from hsic.inference.effects.keeping import contrast_name
 from hsic.inference.screening import spearman
 from hsic.inference.screening.corrections import max_t
 from hsic.inference.screening.effects import HeldFixed, Relations
@@ -76,7 +77,10 @@ def _effects(tests: PairsGiven, left: Sequence[Block], pairs: Array, target: int
         [*(str(block.name) for block in z.blocks), *(["the strata"] if "strata" in tests.design.variables else [])]
     )
     if strata is None:
-        named = {str(block.name): block for block in left}
+        named = {
+            contrast_name(each.name) if each.categories else each.name: block
+            for each, block in zip(tests.variables, left, strict=True)
+        }
         return spearman.of_pairs(left, pairs["x"], pairs["y"], target), HeldFixed(named, name, given=z.blocks)
     columns = {each.name: each.blocks[0] for each in tests.variables}
     return spearman.within_strata(list(columns.values()), pairs["x"], pairs["y"], strata), HeldFixed(

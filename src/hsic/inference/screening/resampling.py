@@ -95,6 +95,9 @@ class Resampler:
         affordable = int(_seconds(pairs["n"][chosen], counts).cumsum().searchsorted(_CHECK_SECONDS))
         if affordable < len(chosen) and analytic[chosen[affordable]] < 0.005:
             return 0
+        if affordable < len(chosen):
+            # Among this many pairs, only the smallest p-values can survive a correction.
+            affordable = min(affordable, int(analytic[chosen].searchsorted(0.005)))
         chosen, counts = chosen[:affordable], counts[:affordable]
         exact = pairs[chosen]
         self._run(exact, np.arange(len(chosen)), [Permutation(count) for count in counts.tolist()])

@@ -7,7 +7,8 @@ import numpy as np
 
 from hsic.diagnostics.tables import Agreement
 from hsic.engine.report import draw
-from hsic.presentation.plots.style import INK, axes, colour_map, heatmap, label
+from hsic.presentation.plots.result import plot_picture
+from hsic.presentation.plots.style import axes, heatmap, label
 from hsic.runtime.arrays import Array
 
 if TYPE_CHECKING:
@@ -48,19 +49,5 @@ def plot_tables(found: Agreement, ax: "Axes | Sequence[Axes] | None" = None) -> 
 
 
 def plot_scatter(found: Agreement, ax: "Axes | None" = None) -> "Axes":
-    ax = axes(ax)
-    limit, order = colour_limit(found.contributions), np.abs(found.contributions).argsort()
-    points = ax.scatter(
-        found.x[order],
-        found.y[order],
-        c=found.contributions[order],
-        s=36 if found.n <= 400 else 12,
-        cmap=colour_map(diverging=True),
-        vmin=-limit,
-        vmax=limit,
-        edgecolors=INK,
-        linewidths=0.25,
-    )
-    ax.figure.colorbar(points, ax=ax, label="Contribution to HSIC").outline.set_visible(False)
-    label(ax, title="Where the dependence lies", x=found.axis_names[0], y=found.axis_names[1])
-    return ax
+    picture = found.relation.picture(0.05)
+    return plot_picture(picture, ax, "Where the dependence lies" if picture.regions else "No region stands out")

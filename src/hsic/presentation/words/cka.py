@@ -31,9 +31,13 @@ def _table(grid: CKAMatrix, heading: str, values: Any, spec: str) -> str:
 @describe.register
 def describe_result(result: CKAResult) -> str:
     relation = "is at most" if result.pvalue <= 1 / (result.n_resamples + 1) else "="
+    kernels = " and ".join(dict.fromkeys(each.to_dict()["name"] for each in (result.kernel_x, result.kernel_y)))
     reading = (
-        f"CKA = {result.cka:z.3f} ({result.estimator}, {result.n:,} rows); {100 * result.confidence_level:g}% interval "
+        f"CKA = {result.cka:z.3f} ({result.estimator}, {kernels} kernel, {result.n:,} rows); "
+        f"{100 * result.confidence_level:g}% interval "
         f"{result.interval[0]:z.3f} to {result.interval[1]:z.3f}; p {relation} {result.pvalue:.3g} "
         f"({result.n_resamples:,} permutations)."
     )
-    return joined("\n", [reading, *noted(result.notes, "Note: ")])
+    blind = result.kernel_x.linear and result.kernel_y.linear and not result.reject
+    limit = ["A linear kernel sees only straight-line relations; the default independence test looks for any."]
+    return joined("\n", [reading, *(limit if blind else []), *noted(result.notes, "Note: ")])

@@ -83,7 +83,7 @@ def _categories(pattern: Pattern) -> str:
 
 def _region(pattern: Pattern, region: Region) -> str:
     x, y = pattern.x, pattern.y
-    sides = [_range(x, region.x_levels), _range(y, region.y_levels)]
+    sides = [_range(x, region.x_levels, region.x), _range(y, region.y_levels, region.y)]
     if pattern.kind == "few rows":
         rows = "one row" if region.rows == 1 else f"a few rows, the {region.rows}"
         return f"The dependence rests on {rows} where {sides[0]} and {sides[1]}"
@@ -109,21 +109,24 @@ def _values(column: Levelled, *values: float) -> list[str]:
     return [with_unit(number_words(*each), column.block.unit) for each in zip(values, steps, strict=True)]
 
 
-def _range(column: Levelled, levels: tuple[int, int]) -> str:
-    """The levels from the first up to, but not including, the second."""
+def _range(column: Levelled, levels: tuple[int, int], ends: tuple[float, float]) -> str:
+    """The levels from the first up to, but not including, the second, whose values run between `ends`."""
     (start, stop), name = levels, column.name
     if column.block.categorical:
         return f"{name} is {column.label(start)}"
-    low, high = _values(column, float(column.lows[start]), float(column.highs[stop - 1]))
+    low, high = _values(column, *ends)
     dates = column.block.origin is not None
+    rounded = dates or bool(column.binned.any())
     if low == high:
-        return f"{name} is {'about ' * bool(column.binned[start:stop].any())}{low}"
+        return f"{name} is {'about ' * bool(column.binned[start:stop].any() or ends[0] < ends[1])}{low}"
     if start == 0:
-        return f"{name} is {high} or {'earlier' if dates else 'less'}"
+        return f"{name} is about {high} or {'earlier' if dates else 'less'}" if rounded else f"{name} is at most {high}"
     if stop == len(column):
-        return f"{name} is {low} or {'later' if dates else 'more'}"
+        return f"{name} is about {low} or {'later' if dates else 'more'}" if rounded else f"{name} is at least {low}"
     return f"{name} is between {low} and {high}"
 
 
 def _place(column: Levelled, ends: tuple[int, ...]) -> str:
-    return "where " + _range(column, (ends[0], ends[1] + 1))
+    return "where " + _range(
+        column, (ends[0], ends[1] + 1), (float(column.lows[ends[0]]), float(column.highs[ends[1]]))
+    )
