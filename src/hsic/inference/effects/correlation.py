@@ -42,7 +42,7 @@ def strengths(tables: Sequence[Crossed]) -> Array:
             x_binned, y_binned = np.zeros((len(chosen), height), bool), np.zeros((len(chosen), width), bool)
             for k, table in enumerate(tables[i] for i in chosen):
                 rows, columns = table.counts.shape
-                counts[k, :rows, :columns] = table.counts
+                counts[k, :rows, :columns] = table.counts / table.effect
                 x_binned[k, :rows], y_binned[k, :columns] = table.x.binned, table.y.binned
             found[:, chosen] = _fit(counts, (bool(x_ordered), bool(y_ordered)), (x_binned, y_binned))
     return found

@@ -19,11 +19,6 @@ def design_effect(f: Array, g: Array, clusters: Array) -> float:
     count, by_rows = len(np.unique(clusters)), float(influence @ influence)
     if count < 2 or by_rows < 1e-12:
         return 1.0
-    return max(float(np.sum(np.bincount(clusters, influence) ** 2)) * count / (count - 1) / by_rows, 1.0)
-
-
-def widened(strength: Array, effect: float) -> Array:
-    """A strength and the ends of its interval, with `effect` times the variance in Fisher's z."""
-    z = np.arctanh(strength.clip(0, 1 - 1e-12))
-    ends = np.tanh(z[0] + (z[1:] - z[0]) * math.sqrt(effect))
-    return np.array([strength[0], np.clip(ends[0], 0, strength[1]), max(ends[1], strength[2])])
+    effect = float(np.sum(np.bincount(clusters, influence) ** 2)) * count / (count - 1) / by_rows
+    # Within its own standard error of 1, the rows are as good as independent.
+    return effect if effect > 1 + math.sqrt(2 / count) else 1.0

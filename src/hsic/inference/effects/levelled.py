@@ -105,6 +105,8 @@ class Crossed:
     y: Levelled
     counts: Array
     cells: Array | None = None
+    effect: float = 1.0
+    """The design effect: so many rows tell as much as one independent row."""
 
     @classmethod
     def of(cls, x: tuple[Levelled, Array], y: tuple[Levelled, Array], strata: Array | None = None) -> "Crossed":
@@ -119,7 +121,9 @@ class Crossed:
         return int(self.counts.sum())
 
     def swapped(self) -> "Crossed":
-        return Crossed(self.y, self.x, self.counts.T, None if self.cells is None else self.cells[[0, 2, 1]])
+        return Crossed(
+            self.y, self.x, self.counts.T, None if self.cells is None else self.cells[[0, 2, 1]], self.effect
+        )
 
     def trimmed(self) -> "Crossed":
         """Without empty levels, and with each level's count on the rows that the two columns share."""
@@ -134,7 +138,7 @@ class Crossed:
         x, y, cells = replace(self.x, counts=rows), replace(self.y, counts=columns), self.cells
         if cells is not None:
             cells = np.array([cells[0], (rows > 0).cumsum()[cells[1]] - 1, (columns > 0).cumsum()[cells[2]] - 1])
-        return Crossed(x.take(rows > 0), y.take(columns > 0), self.counts[rows > 0][:, columns > 0], cells)
+        return Crossed(x.take(rows > 0), y.take(columns > 0), self.counts[rows > 0][:, columns > 0], cells, self.effect)
 
     def expected(self) -> Array:
         """The counts that independence, within any strata, would give on average."""

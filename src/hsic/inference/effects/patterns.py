@@ -39,8 +39,8 @@ class Pattern:
     """Levels of x: the categories where y is higher, or the first and last level of its highest stretch."""
     lower: tuple[int, ...] = ()
     region: Region | None = None
-    trend: bool = False
-    """Whether the rank correlation is clearly other than 0."""
+    trend: int = 0
+    """The sign of the rank correlation, where that is clear."""
 
     @property
     def nonmonotone(self) -> bool:
@@ -74,9 +74,12 @@ class Profile:
         if table.x.ordered:
             cuts = [np.arange(0, levels, -(-levels // groups)) for groups in (5, 12, 30)]
             ranks = midranks(self.counts) - 0.5
-            self.trend = float(ranks @ self.sums / np.sqrt(self.counts @ ranks**2))
+            self.trend = float(ranks @ self.sums / np.sqrt(self.counts @ ranks**2 * table.effect))
         groups = [np.add.reduceat(self.sums, cut) ** 2 @ (1 / np.add.reduceat(self.counts, cut)) for cut in cuts]
-        chi_squares, freedom = np.array([self.trend**2, *groups]), np.array([1, *(len(cut) - 1 for cut in cuts)])
+        chi_squares, freedom = (
+            np.array([self.trend**2, *np.divide(groups, table.effect)]),
+            np.array([1, *(len(cut) - 1 for cut in cuts)]),
+        )
         self.evidence = float(normal_score(chi_squares, freedom).max())
         self.size = float((chi_squares - freedom).max())
         """About n times the share of the score's variance that x explains."""
@@ -93,11 +96,11 @@ class Profile:
         rows, excess, first, second = window_sums(np.column_stack([self.counts, self.sums, totals]), self.table.x).T
         # A few rows of the usual variance keep a small window that happens to be steady from seeming certain.
         variances = (np.maximum(second - first**2 / rows, 0) + _PRIOR_ROWS) / (rows - 1 + _PRIOR_ROWS)
-        return excess / rows, np.sqrt(variances / rows)
+        return excess / rows, np.sqrt(variances * self.table.effect / rows)
 
     def pattern(self) -> Pattern:
         x, y = self.table.x, self.table.y
-        found = Pattern("differs", x, y, self.spread, trend=abs(self.trend) > _EVIDENT)
+        found = Pattern("differs", x, y, self.spread, trend=int(np.sign(self.trend)) * (abs(self.trend) > _EVIDENT))
         if x.block.categorical:
             return self._categories(found)
         (means, errors), (starts, stops) = self.bounds, windows(len(x), True)
@@ -109,12 +112,12 @@ class Profile:
         if len(moves) > 1:
             kind: Kind = "waves" if len(moves) > 2 else "peak" if moves[0] > 0 else "dip"
             return replace(found, kind=kind, higher=_summit(x, means, errors), lower=_summit(x, -means, errors))
-        if found.trend and self.trend**2 > 0.4 * self.size and moves != [-np.sign(self.trend)]:
+        if found.trend and self.trend**2 > 0.4 * self.size and moves != [-found.trend]:
             return replace(found, kind="rises" if self.trend > 0 else "falls")
         # A step near one end has little trend, and is still a rise.
         stands_out = max(lows[top], -highs[bottom])
         first, last = higher if lows[top] == stands_out else lower
-        if moves == [np.sign(self.trend)] and found.trend and _at_an_end((first, last + 1), x):
+        if moves == [found.trend] and _at_an_end((first, last + 1), x):
             return replace(found, kind="rises" if moves[0] > 0 else "falls")
         if stands_out <= 0:
             return replace(found, kind="unclear", spread=False)
@@ -124,7 +127,7 @@ class Profile:
         """Those that stand out from the rest, by Bonferroni's rule."""
         from scipy.special import ndtri
 
-        means, errors = self.sums / self.counts, np.sqrt(1 / self.counts - 1 / self.table.n)
+        means, errors = self.sums / self.counts, np.sqrt((1 / self.counts - 1 / self.table.n) * self.table.effect)
         # Beside one category that is far out, the others differ from the mean only because it does.
         gaps = means - np.median(means)
         beyond = (np.minimum(np.abs(gaps), np.abs(means)) > -ndtri(0.01 / len(means)) * errors) & (gaps * means > 0)
@@ -223,7 +226,7 @@ def _best_region(table: Crossed, expected: Array) -> tuple[Region | None, float]
     region = Region.of(table, expected, (x[0], x[1]), (y[0], y[1]))
     root = abs(float(signed_root(np.asarray(region.rows), np.asarray(region.expected), x_rows[i], y_rows[j], n)))
     limit = min(_CROWDED, float(np.sqrt(2 * np.log(2 * scores.size))))
-    return (region if root > limit else None), float(scores[i, j])
+    return (region if root**2 > limit**2 * table.effect else None), float(scores[i, j]) / table.effect
 
 
 def _says_more(region: Region, size: float, profile: Profile, found: Pattern, table: Crossed) -> bool:

@@ -150,7 +150,7 @@ def regions_of(table: Crossed, alpha: float, rivals: int = 1) -> tuple[Region, .
     if min(table.counts.shape) < 2:
         return ()
     statistic = Rectangles(table)
-    scores = statistic.scores.copy()
+    scores = statistic.scores / np.sqrt(table.effect)
     limit, faintest = bonferroni_limit(scores.size * rivals, alpha), _FAINTEST * scores.max()
     if faintest < limit and table.counts.size <= _RESAMPLED_CELLS and alpha / rivals >= 1 / (_RESAMPLES + 1):
         within = None if table.cells is None else RestrictedShuffles(Exchange.within(table.cells[0]), "within strata")

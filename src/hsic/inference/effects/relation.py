@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from hsic.inference.effects.correlation import strengths
-from hsic.inference.effects.design import design_effect, widened
+from hsic.inference.effects.design import design_effect
 from hsic.inference.effects.levelled import ABSENT, MOST_LABELS, Crossed, Levelled, without_rows
 from hsic.inference.effects.patterns import Pattern, pattern_of
 from hsic.inference.effects.picture import Picture
 from hsic.inference.effects.regions import regions_of
-from hsic.inference.effects.several import Fit, Side, fit_columns
+from hsic.inference.effects.several import Fit, Side, first_score, fit_columns
 from hsic.inputs.columns import Block
 from hsic.runtime.arrays import Array
 from hsic.runtime.threads import own_threads
@@ -100,7 +100,7 @@ class Rows(Relation):
 
     Of more than two, the one that depends most on all the others is y. `strata` are codes, `given` are columns whose
     smooth effects are taken out, and `held` names either. `clusters` are codes of rows that are not independent, which
-    widen the interval. `numbered` says that positions are those of the user's rows.
+    then count for less. `numbered` says that positions are those of the user's rows.
     """
 
     def __init__(
@@ -132,6 +132,12 @@ class Rows(Relation):
         return [len(columns) for columns in self._columns] == [1, 1]
 
     @cached_property
+    def _effect(self) -> float:
+        if self.clusters is None:
+            return 1.0
+        return design_effect(first_score(self._columns[0][0]), first_score(self._columns[-1][0]), self.clusters)
+
+    @cached_property
     def _opposed(self) -> Array | None:
         """Where some strata have a clear rise and others a clear fall, the sign of each row's stratum."""
         x, y = self._columns[0][0], self._columns[1][0]
@@ -156,7 +162,7 @@ class Rows(Relation):
         if len(others) > 1:
             every = self._columns
             splits = [([c for other in every if other is not own for c in other], own) for own in reversed(every)]
-        fits = [(x, y, fit_columns(x, y, self.strata, self.given)) for x, y in splits]
+        fits = [(x, y, fit_columns(x, y, self.strata, self.given, self._effect)) for x, y in splits]
         return max(fits, key=lambda found: round(found[2].strength[1], 2))
 
     @cached_property
@@ -174,15 +180,12 @@ class Rows(Relation):
 
     @cached_property
     def table(self) -> Crossed:  # type: ignore[override]
-        return Crossed.of(self._levelled[0], self._levelled[1], self.strata).trimmed()
+        return replace(Crossed.of(self._levelled[0], self._levelled[1], self.strata), effect=self._effect).trimmed()
 
     def _strength(self) -> Array:
-        plain = self._single and self.strata is None and not self.given
-        found = super()._strength() if plain else self._fitted[2].strength
-        if self.clusters is None:
-            return found
-        fit = self._fitted[2]
-        return widened(found, design_effect(fit.x.score, fit.y.score, self.clusters))
+        if self._single and self.strata is None and not self.given:
+            return super()._strength()
+        return self._fitted[2].strength
 
     def _shape(self) -> Shape:
         if self._opposed is not None:

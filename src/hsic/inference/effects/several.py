@@ -54,15 +54,20 @@ class Terms:
     """Term 0 is the simplest that has every column."""
 
 
-def fit_columns(x: Sequence[Block], y: Sequence[Block], strata: Array | None, given: Sequence[Block] = ()) -> Fit:
-    """Every block is one column. Features are centred in each stratum, and freed of smooth functions of `given`."""
-    fit = _fit(x, y, strata, given)
+def fit_columns(
+    x: Sequence[Block], y: Sequence[Block], strata: Array | None, given: Sequence[Block], effect: float
+) -> Fit:
+    """Every block is one column. Features are centred in each stratum, and freed of smooth functions of `given`.
+
+    `effect` rows count as one independent row.
+    """
+    fit = _fit(x, y, strata, given, effect)
     # A few columns can afford finer functions and products than all of them could.
     sides = [(x, fit.x), (y, fit.y)]
     few = [side.carriers if 0 < len(side.carriers) <= _FEW else range(len(blocks)) for blocks, side in sides]
     if len(few[0]) + len(few[1]) == len(x) + len(y):
         return fit
-    finer = _fit([x[j] for j in few[0]], [y[j] for j in few[1]], strata, given)
+    finer = _fit([x[j] for j in few[0]], [y[j] for j in few[1]], strata, given, effect)
     if finer.strength[0] <= fit.strength[0]:
         return fit
     found = [
@@ -72,11 +77,11 @@ def fit_columns(x: Sequence[Block], y: Sequence[Block], strata: Array | None, gi
     return Fit(finer.strength, *found)
 
 
-def _fit(x: Sequence[Block], y: Sequence[Block], strata: Array | None, given: Sequence[Block]) -> Fit:
+def _fit(x: Sequence[Block], y: Sequence[Block], strata: Array | None, given: Sequence[Block], effect: float) -> Fit:
     n = len(x[0].values)
     strata = np.zeros(n, np.intp) if strata is None else strata
     held = _orthonormal(_centred(np.hstack([np.zeros((n, 0)), *_nuisance(given, n)]), strata))
-    rows = n - np.count_nonzero(np.bincount(strata)) - held.shape[1] + 1
+    rows = round((n - np.count_nonzero(np.bincount(strata)) - held.shape[1] + 1) / effect)
     sides = [_terms(own, other, strata, held) for own, other in ((x, y), (y, x))]
     nothing = Side(np.zeros(n), ())
     if rows < 4 or not all(side.members[0].any() for side in sides):
@@ -97,7 +102,7 @@ def _fit(x: Sequence[Block], y: Sequence[Block], strata: Array | None, given: Se
     found = estimate(np.asarray(r), np.asarray(influence), rows, *free)
     found[:2] *= evident
     found[2] = max(found[2], hidden(rows, *free))
-    carriers = [_carriers(*each) if clear else () for each in zip(sides, grams, (g, f), used, strict=True)]
+    carriers = [_carriers(*each, effect) if clear else () for each in zip(sides, grams, (g, f), used, strict=True)]
     return Fit(found, Side(f, carriers[0]), Side(g, carriers[1]))
 
 
@@ -111,6 +116,11 @@ def _functions(block: Block, most: int) -> tuple[Array, bool]:
     basis = Basis.of_numbers(column.counts[None].astype(float), most)
     assert basis.functions is not None
     return np.pad(basis.functions[0], ((0, 1), (0, 0))).astype(np.float32)[codes], True
+
+
+def first_score(block: Block) -> Array:
+    """Each row's normal score, or whether it has the first label; 0 for a constant."""
+    return np.pad(_functions(block, 1)[0], ((0, 0), (0, 1)))[:, 0]
 
 
 def _nuisance(given: Sequence[Block], n: int) -> list[Array]:
@@ -134,8 +144,7 @@ def _orthonormal(features: Array) -> Array:
 
 def _leading_scores(blocks: Sequence[Block]) -> tuple[Array, Array]:
     """Each column's normal score, and their first principal components."""
-    n = len(blocks[0].values)
-    scores = np.column_stack([np.pad(_functions(block, 1)[0], ((0, 0), (0, 1)))[:, 0] for block in blocks])
+    n, scores = len(blocks[0].values), np.column_stack([first_score(block) for block in blocks])
     scores -= scores.mean(axis=0)
     if len(blocks) <= _COMPONENTS:
         return scores, scores
@@ -266,7 +275,7 @@ def _forward(side: Terms, gram: Array, target: Array, before: Array, rows: int) 
     return used if used.any() else before
 
 
-def _carriers(side: Terms, gram: Array, target: Array, used: Array) -> tuple[int, ...]:
+def _carriers(side: Terms, gram: Array, target: Array, used: Array, effect: float) -> tuple[int, ...]:
     """The columns without which the fit is worse, by a Wald test that allows for unequal errors (White 1980)."""
     weights, errors = _regression(side, gram, target, used)
     coefficients, left = target @ weights, max(float(np.mean(errors**2)), 1e-4)
@@ -277,7 +286,9 @@ def _carriers(side: Terms, gram: Array, target: Array, used: Array) -> tuple[int
             coefficients[own] @ np.linalg.pinv(each.T @ each, 1e-8, hermitian=True) @ coefficients[own]
             for each in (weights[:, own], weights[:, own] * errors[:, None])
         )
-        significant = _log_tail(min(robust, loss / left), own.sum()) + np.log(len(side.columns)) < np.log(_LEVEL / 10)
+        significant = _log_tail(min(robust, loss / left) / effect, own.sum()) + np.log(len(side.columns)) < np.log(
+            _LEVEL / 10
+        )
         # A smaller loss is the roughness of the other columns' functions, however significant.
         if significant and loss / len(target) > 0.02 * (1 - left) / np.sqrt(len(side.columns)):
             losses[column] = loss

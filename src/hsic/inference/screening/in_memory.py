@@ -12,7 +12,7 @@ import numpy as np
 
 from hsic.engine import planner
 from hsic.inference.checks import repeated_rows, repeats_note, serial_note, serially_dependent
-from hsic.inference.effects.keeping import strata_name
+from hsic.inference.effects.keeping import clusters_of, strata_name
 from hsic.inference.screening import spearman
 from hsic.inference.screening.columns import BinnedColumn, encode, named_blocks, present
 from hsic.inference.screening.corrections import CORRECTIONS, Correction
@@ -202,12 +202,13 @@ def _screen_rows(plan: ScreenPlan, resampler: Resampler, null: Null | None) -> S
             if floor * len(pairs) > plan.alpha and pairs["log_pvalue"].min() < math.log(2 * floor):
                 notes.append(floor_note(floor, len(pairs)))
     named = {column.name: block for column, block in zip(plan.columns, blocks, strict=True)}
+    clusters = clusters_of(resampler.design, null)
     if (strata := resampler.design.variables.get("strata")) is None:
-        relations: Relations = Columns(named)
+        relations: Relations = Columns(named) if clusters is None else HeldFixed(named, None, clusters=clusters)
         correlations = spearman.of_pairs(blocks, pairs["x"], pairs["y"], plan.target)
     else:
         groups = row_codes(strata.values)
-        relations = HeldFixed(named, strata_name(strata), groups)
+        relations = HeldFixed(named, strata_name(strata), groups, clusters=clusters)
         pairs["cka"] = [cka_within(*resampler.sides(record), groups) for record in pairs]
         correlations = spearman.within_strata(blocks, pairs["x"], pairs["y"], groups)
     return plan.result(pairs, correlations, relations, method, notes, adjusted)

@@ -16,6 +16,7 @@ from hsic.presentation.words.screen import HEADER, cells, held_fixed, method, ve
 _COLUMNS, _PAIRS, _PICTURES = 40, 100, 12
 _LEADING = 12
 """Pairs in the first table. The rest come after the pictures."""
+_FAR_TAIL = "A p-value far below one in a million comes from an approximation, and gives a rough order of magnitude."
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -53,7 +54,7 @@ def report(result: ScreenResult, title: str) -> str:
         key=KEY + grid.scope(result),
         heatmap=_heatmap(result, grid),
         rest=f"<h2>The next pairs</h2>{_ranking(pairs[_LEADING:])}" if pairs[_LEADING:] else "",
-        method="".join(f"<p>{escape(line)}</p>" for line in method(result, _PAIRS)),
+        method="".join(f"<p>{escape(line)}</p>" for line in (*method(result, _PAIRS), _FAR_TAIL)),
     )
 
 
@@ -92,7 +93,7 @@ def _heatmap(result: ScreenResult, grid: Grid) -> str:
     heads = [str(j + 1) for j in range(len(grid.columns))] if square else ["strength"]
     rows = []
     for i, name in enumerate(grid.rows):
-        row = [f"<th>{escape(name)}{f'<strong> {i + 1}</strong>' * square}</th>"]
+        row = [f"<th>{escape(name)}{f'<strong>&nbsp;{i + 1}</strong>' * square}</th>"]
         for j, strength in enumerate(strengths[i]):
             if np.isnan(strength):
                 row.append("<td></td>")

@@ -50,7 +50,9 @@ def _claim(pattern: Pattern) -> str:
         return f"{y.name} depends on {x.name}, in no simple way that these rows can show"
     if x.block.categorical:
         return _categories(pattern)
-    high, low = (_place(x, ends) if ends else "" for ends in (pattern.higher, pattern.lower))
+    high, low = (
+        _place(x, ends, inside=kind in ("peak", "dip")) if ends else "" for ends in (pattern.higher, pattern.lower)
+    )
     if pattern.spread:
         if kind in ("rises", "falls"):
             end = "later" if x.block.origin is not None else "higher"
@@ -62,6 +64,8 @@ def _claim(pattern: Pattern) -> str:
     subject = f"The share of {y.name} = {y.label(1)}" if y.block.categorical else y.name
     if kind in ("rises", "falls"):
         return f"{subject} {kind} with {x.name}"
+    if kind == "waves" and y.block.categorical and pattern.trend:
+        return f"{x.name} differs by {y.name}: it is higher for {y.label(int(pattern.trend > 0))} on the whole, but not throughout"
     if kind == "waves":
         return f"{subject} goes up and down in waves along {x.name}"
     if kind == "differs":
@@ -126,7 +130,8 @@ def _range(column: Levelled, levels: tuple[int, int], ends: tuple[float, float])
     return f"{name} is between {low} and {high}"
 
 
-def _place(column: Levelled, ends: tuple[int, ...]) -> str:
-    return "where " + _range(
-        column, (ends[0], ends[1] + 1), (float(column.lows[ends[0]]), float(column.highs[ends[1]]))
-    )
+def _place(column: Levelled, ends: tuple[int, ...], *, inside: bool) -> str:
+    """From the first level to the last. A turn is `inside` the column's range, even if its stretch reaches an end."""
+    levels = (max(ends[0], 1), min(ends[1] + 1, len(column) - 1)) if inside else (ends[0], ends[1] + 1)
+    levels = levels if levels[0] < levels[1] else (ends[0], ends[1] + 1)
+    return "where " + _range(column, levels, (float(column.lows[levels[0]]), float(column.highs[levels[1] - 1])))
