@@ -204,3 +204,12 @@ def test_the_command(tmp_path, capsys):
     assert (tmp_path / "s.png").read_bytes().startswith(b"\x89PNG")
     assert main([*command, "--multiples", "wide"]) == 1
     assert "--multiples takes numbers" in capsys.readouterr().err
+
+
+def test_a_grid_of_kept_factors_has_each_pairs_own_value(monkeypatch):
+    monkeypatch.setattr("hsic.engine.planner.SCAN_CELLS", 0)
+    x, y = hsic.datasets.parabola(400, rng=0)
+    scan = hsic.bandwidth_scan(x, y, bandwidths=([0.3, 1], [0.5, 2, 5]), grid=True, null=FEW, rng=0)
+    for (i, j), value in np.ndenumerate(scan.hsic):
+        grams = oracles.gaussian(x, scan.bandwidths_x[i]), oracles.gaussian(y, scan.bandwidths_y[j])
+        assert value == pytest.approx(oracles.hsic(*grams), rel=1e-7)

@@ -1,9 +1,9 @@
 """Many pairs of Gaussian kernels as one family of candidates."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+import operator
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -11,13 +11,15 @@ from hsic.engine import planner
 from hsic.engine.family import Family, Member
 from hsic.engine.planner import Job
 from hsic.engine.statistic import Estimator
-from hsic.grams.approximations import ApproximationChoice, Exact
-from hsic.grams.choose import pair_of
+from hsic.grams.approximations import ApproximationChoice, Exact, as_approximation
+from hsic.grams.choose import Side, join, pair_of, side_of
+from hsic.grams.pair import GramPair
 from hsic.inputs.variables import Sample, Variable
 from hsic.kernels.base import Kernel, KernelSet
 from hsic.kernels.custom import one_each
 from hsic.kernels.radial import Gaussian
 from hsic.runtime.arrays import Array
+from hsic.runtime.threads import parallel
 
 _COARSE = 4.0 ** np.arange(-4, 2)
 
@@ -65,14 +67,26 @@ def gaussian_family(
     n, seed = sample.n, int(rng.integers(2**63))
     rows, columns = np.indices((len(xs), len(ys))).reshape(2, -1) if grid else (np.arange(len(xs)),) * 2
 
-    def member(x: Kernel, y: Kernel, cells: Sequence[int] = (0,)) -> Member:
-        return Member(
-            partial(pair_of, sample["x"], sample["y"], (x, y), approximation, estimator, seed, job), tuple(cells)
-        )
-
-    if (grid or n <= planner.SCAN_DIAGONAL_ROWS) and _all_at_once(len(xs), len(ys), approximation, job):
-        members = [member(Gaussians(tuple(xs)), Gaussians(tuple(ys)), (rows * len(ys) + columns).tolist())]
-    else:
-        members = [member(Gaussian(xs[i]), Gaussian(ys[j])) for i, j in zip(rows, columns, strict=True)]
     exact = any(isinstance(each, Exact) for each in one_each(approximation, "approximation"))
+    if (grid or n <= planner.SCAN_DIAGONAL_ROWS) and _all_at_once(len(xs), len(ys), approximation, job):
+        kernels, cells = (Gaussians(tuple(xs)), Gaussians(tuple(ys))), tuple((rows * len(ys) + columns).tolist())
+        members = [Member(partial(pair_of, sample["x"], sample["y"], kernels, None, estimator, seed, job), cells)]
+    else:
+        job = replace(job, most_exact_rank=job.landmarks(1, 0) if grid and job.may_approximate else None)
+        methods = [as_approximation(each) for each in one_each(approximation, "approximation")]
+        # A grid's row uses one side of x and every side of y, which are kept if they fit.
+        kept = len(ys) if grid and len(ys) * n * job.width <= planner.SCAN_FEATURE_CELLS else 0
+
+        def side(axis: int, bandwidth: float) -> Side:
+            return side_of(sample["xy"[axis]], Gaussian(bandwidth), methods[axis], seed + axis, job)
+
+        x_side, y_side = lru_cache(int(grid))(partial(side, 0)), lru_cache(kept)(partial(side, 1))
+
+        def pair(i: int, j: int) -> GramPair:
+            sides = parallel(
+                operator.call, [partial(x_side, xs[i]), partial(y_side, ys[j])], seconds=n * 3e-7, step="Kernels"
+            )
+            return join(sides[0], sides[1], estimator, job, exact=exact)
+
+        members = [Member(partial(pair, i, j)) for i, j in zip(rows, columns, strict=True)]
     return Family(members, n, estimator, whole_shifts=exact or n <= planner.DENSE_TEST_ROWS)

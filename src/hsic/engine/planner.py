@@ -52,6 +52,8 @@ SINGLE_BASIS_ROWS = 10_000
 
 SCAN_DIAGONAL_ROWS = 120
 """Up to here, a scan whose bandwidths move in step is faster as all their pairs at once."""
+SCAN_FEATURE_CELLS = 3e8
+"""A scan keeps the factors of one variable for reuse if their rows times `Job.width` come to no more than this."""
 SCAN_CELLS = 8e7
 """How many entries of dense Gram matrices a scan may hold at once."""
 
@@ -144,6 +146,9 @@ class Job:
     rank: int | None = None
     """About how many features each kernel should have, where the caller multiplies those of several variables."""
 
+    most_exact_rank: int | None = None
+    """Where so many factors are needed that none should be wider than an approximation would be."""
+
     @property
     def dense_rows(self) -> int:
         """The most rows that get dense matrices."""
@@ -167,6 +172,8 @@ class Job:
         """The rank past which an exact factor is no cheaper than the alternative, or takes too much memory."""
         if self.rank:
             return max(2 * self.rank, 64)
+        if self.most_exact_rank:
+            return self.most_exact_rank
         by_memory = int((6e7 if self.test else 3e8) / self.n)
         return max(min(self.n // 8, by_memory, 400 if self.test else 3000), 40)
 

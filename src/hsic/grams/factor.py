@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +48,8 @@ class Factor(Gram):
             kernel_set.counts,
             kernel_set.codes,
         )
+        self.working: dict[type, Any] = {}
+        """The forms in which pairs have shuffled it, by their precision."""
         self.n = n = len(basis) if kernel_set.counts is None else int(kernel_set.counts.sum())
         self.scale, self.basis, self.weights, self.representation = kernel_set.scale, basis, weights, representation
         self.row_weights = None if len(basis) == n and (self.counts is None or self.counts.all()) else self.counts
@@ -134,17 +137,21 @@ class Factor(Gram):
         whole = self.norm2("biased")
         return np.sqrt(np.divide(whole, self.u_norm2, out=np.where(whole > 0, np.inf, 1.0), where=self.u_norm2 > 0))
 
-    def leading(self) -> "Factor":
-        """Without the axes that could not move the statistic by a tenth of a null deviation at perfect correlation."""
+    @cached_property
+    def leading(self) -> "Factor | None":
+        """Without the axes that could not move the statistic by a tenth of a null deviation at perfect correlation.
+
+        None if that saves little.
+        """
         # Kernels that share their features would need more axes apart than they have together.
         if self.rank <= 4 or (len(self.weights) > 1 and np.count_nonzero(self.weights) > 1.5 * self.rank):
-            return self
+            return None
         maps = [
             mapping[:, values * self.n > 0.1 * norm2**0.5]
             for (values, mapping), norm2 in zip(self._axes, self.u_norm2, strict=True)
         ]
         sizes = [mapping.shape[1] for mapping in maps]
         if not 0 < sum(sizes) < (self.rank if len(maps) == 1 else 0.7 * self.rank):
-            return self
+            return None
         weights = np.repeat(np.eye(len(maps)), sizes, axis=1)
         return Factor(self.kernel_set, self.basis @ np.hstack(maps), weights, self.representation)

@@ -27,6 +27,12 @@ class Working:
 
     @classmethod
     def of(cls, factor: Factor, dtype: type) -> "Working":
+        if dtype not in factor.working:
+            factor.working[dtype] = cls._converted(factor, dtype)
+        return factor.working[dtype]
+
+    @classmethod
+    def _converted(cls, factor: Factor, dtype: type) -> "Working":
         unit = np.where(factor.trace > 0, factor.trace / factor.n, 1.0)
         basis, weights = factor.basis, factor.weights / unit[:, None]
         if basis.dtype != dtype:
@@ -67,7 +73,7 @@ class FactorPair(GramPair):
 
     @cached_property
     def leading(self) -> tuple[Factor, Factor]:
-        return (self.x.leading(), self.y.leading()) if self.truncate else (self.x, self.y)
+        return (self.x.leading or self.x, self.y.leading or self.y) if self.truncate else (self.x, self.y)
 
     @cached_property
     def _cancellation(self) -> Array:

@@ -44,8 +44,9 @@ class Radial(Isotropic):
         xp, apart = namespace(a), squared_distances(a, b) if self.squared else distances(a, b)
         if wide:
             return xp.expm1(self.exponent(apart, rate, xp))
-        # On most processors this is several times faster.
-        similarities = self.of_distances(apart, rate, xp)
+        # On most processors this is several times faster, provided that it does not underflow.
+        similarities = self.exponent(apart, rate, np)
+        np.exp(np.maximum(similarities, -40, out=similarities), out=similarities)
         similarities -= 1
         return similarities
 
