@@ -146,8 +146,8 @@ class Rows(Relation):
         from scipy.special import ndtri
 
         sizes = np.bincount(self.strata)
-        products = np.sign(x.values[:, 0]) * np.sign(y.values[:, 0])
-        centres = [np.bincount(self.strata, np.sign(each.values[:, 0])) for each in (x, y)]
+        signs = [np.sign(each.values[:, 0].astype(float)) for each in (x, y)]
+        products, centres = signs[0] * signs[1], [np.bincount(self.strata, each) for each in signs]
         totals = np.bincount(self.strata, products) - centres[0] * centres[1] / sizes.clip(1)
         scores = (totals / np.sqrt(sizes.clip(1))) * (sizes >= _STRATUM_ROWS)
         limit = -ndtri(0.005 / max(int(np.count_nonzero(sizes >= _STRATUM_ROWS)), 1))
@@ -233,7 +233,8 @@ def _within(column: Block, strata: Array) -> Block:
     if without_rows(column).categorical or len(np.unique(values)) <= 2:
         return column
     sizes = np.bincount(strata)[strata]
-    left = values - np.bincount(strata, values / sizes)[strata]
+    with np.errstate(over="ignore"):
+        left = np.nan_to_num(values - np.bincount(strata, values / sizes)[strata])
     # What rounding leaves of a stratum's constant value would follow the stratum.
     left[np.abs(left) <= 1e-12 * np.abs(values)] = 0
     unit = column.unit if column.origin is None else "s"

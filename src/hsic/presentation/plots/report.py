@@ -25,7 +25,8 @@ _PAGE = """<!doctype html>
 <h1>{title}</h1><p class="verdict">{verdict}</p>{doubts}<p>{scope}</p>
 <h2>How strong, and what shape</h2>
 <p class="quiet">Strength reads like a correlation, for any shape: 0 is unrelated, and at 1 one column fixes something
-about the other exactly. Its 95% interval is in brackets. The pairs with the clearest evidence come first.</p>{leading}
+about the other exactly. Its 95% interval, in brackets, is for that pair alone; the verdict allows for the number of
+pairs. The pairs with the clearest evidence come first.</p>{leading}
 <h2>Pictures</h2>
 <p class="quiet"><span class="key"></span> {more}, <span class="key fewer"></span> {fewer}, allowing for having looked
 everywhere in that picture.</p><div class="plots">{plots}</div>
@@ -68,7 +69,7 @@ def _ranking(pairs: list[dict[str, Any]]) -> str:
         shape = f'<div class="quiet">{escape(pair["shape"] * pair["reject"])}</div>'
         named = zip(HEADER[2:], numbers, strict=False)
         figures = "".join(f'<td class="number" data-name="{name}">{text}</td>' for name, text in named)
-        rows.append(f'<tr><td>{x} and {y}{shape}</td>{figures}<td class="outcome">{outcome}</td></tr>')
+        rows.append(f'<tr><td>{x} and {y}{shape}</td>{figures}<td class="outcome">{outcome or "no evidence"}</td></tr>')
     header = "".join(f"<th>{name}</th>" for name in ("pair", *HEADER[2:-1], "verdict"))
     return f'<table class="ranking"><thead><tr>{header}</tr></thead><tbody>{"".join(rows)}</tbody></table>'
 

@@ -65,7 +65,8 @@ def _claim(pattern: Pattern) -> str:
     if kind in ("rises", "falls"):
         return f"{subject} {kind} with {x.name}"
     if kind == "waves" and y.block.categorical and pattern.trend:
-        return f"{x.name} differs by {y.name}: it is higher for {y.label(int(pattern.trend > 0))} on the whole, but not throughout"
+        higher = y.label(int(pattern.trend > 0))
+        return f"{x.name} differs by {y.name}: it is higher for {higher} on the whole, but not throughout"
     if kind == "waves":
         return f"{subject} goes up and down in waves along {x.name}"
     if kind == "differs":
