@@ -12,7 +12,7 @@ from hsic.engine import planner
 from hsic.engine.statistic import Candidate, Estimator, PairStatistic, Representation
 from hsic.grams.approximations import ApproximationChoice, Exact
 from hsic.grams.choose import pair_of
-from hsic.grams.neighbours import Neighbours, fine_levels, standardised
+from hsic.grams.neighbours import FAR_SKEWNESS, Neighbours, fine_levels, label_partners, standardised
 from hsic.grams.pair import GramPair
 from hsic.inputs.levels import Levels
 from hsic.inputs.variables import Variable
@@ -26,18 +26,10 @@ from hsic.runtime.threads import parallel
 from hsic.tails.laws import Law, side_by_side
 from hsic.tails.stretched import StretchedGamma, gamma_quantile, stretch
 
-MOST_LABELS = 4
-"""Each label is a partner of its own, at the cost of a numeric column."""
 UNSHUFFLED_BAR = 5.2
 """Beside a random table, a score counts only if it is as rare as this normal one: a chance of 1e-7."""
 _CELLS = 2**17
 """Partners' values that are held at a time, to stay in cache."""
-
-
-def label_partners(codes: Array) -> list[Array]:
-    """The indicators of a few labels. One of two says all."""
-    labels = np.flatnonzero(np.bincount(codes))
-    return [codes == label for label in labels[len(labels) <= 2 :]] if len(labels) <= MOST_LABELS else []
 
 
 class Direction:
@@ -47,7 +39,7 @@ class Direction:
         self.neighbours, self.kernel, self.swapped, partner = neighbours, kernel, swapped, standardised(partner)
         squares = partner * partner
         self.per_deviation, self.skewness, self.knee = neighbours.null(np.array([squares @ squares / len(partner)]))
-        self.least = gamma_quantile(UNSHUFFLED_BAR, self.skewness) if counted else None
+        self.least = gamma_quantile(UNSHUFFLED_BAR, FAR_SKEWNESS * self.skewness) if counted else None
         self.plain_scores = neighbours.inner(partner[neighbours.rows, None]) * self.per_deviation
         self.partner = partner.astype(np.float32)
 

@@ -21,6 +21,10 @@ _KNEE = 2.35
 """The normal score from which evidence is stretched. It leaves these kernels about a twentieth of the level."""
 _MOST_SKEWED = 1.0
 """Past this, a score hangs on a few coincidences among rare values."""
+FAR_SKEWNESS = 1.5
+"""Rare values that crowd into one cell give a heavier far tail than a gamma's. This times the skewness covers it."""
+_MOST_LABELS = 4
+"""Each label is a partner of its own, at the cost of a numeric column."""
 _LATTICE = 100_000
 
 
@@ -116,6 +120,12 @@ class Neighbours:
         # Each further kernel is one more chance of a large score.
         knee = gamma_quantile(math.sqrt(_KNEE**2 + 2 * math.log(len(self.cells))), skewness)
         return (skewness <= _MOST_SKEWED) / deviation, skewness, knee
+
+
+def label_partners(codes: Array) -> list[Array]:
+    """The indicators of a few labels. One of two says all."""
+    labels = np.flatnonzero(np.bincount(codes))
+    return [codes == label for label in labels[len(labels) <= 2 :]] if len(labels) <= _MOST_LABELS else []
 
 
 def standardised(values: Array) -> Array:

@@ -74,7 +74,7 @@ def _mills(z: Array) -> Array:
     return 0.39894 / (0.661 * z + 0.339 * np.sqrt(z * z + 5.51))
 
 
-def _log_gamma_tail(z: Array, skew: Array, damping: Array) -> Array:
+def log_gamma_tail(z: Array, skew: Array, damping: Array | float = 0.0) -> Array:
     """By the saddle point, with Stirling's error taken out so that it holds for very large skewness too."""
     shape, excess = 4 / skew**2, z * skew / 2
     rate = shape * (excess - np.log1p(excess)) * (1 + damping)
@@ -103,7 +103,7 @@ def log_tail(thresholds: Array, x: NullShape, y: NullShape, n: Array, live: Arra
     bound = (1 - _outer(x.two_valued, y.two_valued)) * (_BOUND / rows[:, None])
     damping = _outer((1 - x.two_valued) * (_SMOOTH * 2 / (rows * (rows - 3))), 1 - y.two_valued) * z * z
     lead = _outer(x.lead, y.lead)
-    logs = np.maximum(_log_gamma_tail(z, skew, damping), _log_poisson_tail(z, lead, jump, bound, damping))
+    logs = np.maximum(log_gamma_tail(z, skew, damping), _log_poisson_tail(z, lead, jump, bound, damping))
     logs[~live] = -1e30
     top = np.minimum(logs.reshape(len(n), -1).max(axis=1), 0)
 

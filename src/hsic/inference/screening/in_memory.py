@@ -18,6 +18,7 @@ from hsic.inference.screening.columns import BinnedColumn, encode, named_blocks,
 from hsic.inference.screening.corrections import CORRECTIONS, Correction
 from hsic.inference.screening.counting import counter_of_codes, pair_tables
 from hsic.inference.screening.effects import Columns, HeldFixed, Relations
+from hsic.inference.screening.fine import add_fine
 from hsic.inference.screening.from_counts import screen_counts
 from hsic.inference.screening.given import screen_given
 from hsic.inference.screening.overlaps import coarse_note, narrow_pairs
@@ -98,7 +99,7 @@ def screen(
         tables = dict(zip(wanted, pair_tables(columns, codes, wanted), strict=True))
         options: dict[str, Any] = {"target": name, "set_aside": set_aside, "correction": correction, "alpha": alpha}
         columns = [column.meaning(block, _label_counts(block)) for column, block in zip(columns, tested, strict=True)]
-        result = screen_counts(columns, lambda i, j: tables[i, j], design.n, notes=design.notes, **options)
+        result = screen_counts(columns, lambda i, j: tables[i, j], design.n, notes=design.notes, rows=tested, **options)
     else:
         result = _screen_rows(plan, Resampler(columns, codes, design, seed, tested, set(narrow[:most])), null)
     if null and not null.free:
@@ -189,6 +190,8 @@ def _screen_rows(plan: ScreenPlan, resampler: Resampler, null: Null | None) -> S
         if frozenset(pair) in resampler.narrow:
             columns, own = resampler.sides(pairs[i])
             pairs[i] = (*pair, *score_pairs(columns, None, counter_of_codes(own), plan.n)[0].tolist()[2:])
+    if not (null and null.n_resamples):
+        add_fine(pairs, blocks, plan.target, plan.n)
     if null is None and (checked := resampler.check(pairs)):
         method = (
             "permutation" if checked == len(pairs) else f"{ANALYTIC}, and permutations for {counted(checked, 'pair')}"

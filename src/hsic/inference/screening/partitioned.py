@@ -79,7 +79,7 @@ def partitioned_screen(
 
     kept = [*find_all(keep, names), *([] if target_name is None else [target_name])]
     pilot, positions = first_rows(batches), dict(zip(names, data.wheres, strict=True))
-    del batches
+    batches = first_rows(batches, planner.BINNED_ROWS)
     # Identifiers stored as text are by far the slowest columns to read, so they are not read again.
     codings = FloatColumns.of(pilot, data.wheres).codings
     usable = {name: i for (name, i), coding in zip(positions.items(), codings, strict=True) if not coding.crowded}
@@ -89,7 +89,8 @@ def partitioned_screen(
     pilot = [[batch[i] for i in usable.values()] for batch in pilot]
     reading = FloatColumns.of(pilot, dict(enumerate(data.wheres[i] for i in usable.values())), together=False)
     survey = Survey.with_histograms(data.source.subset(list(usable.values())), reading, pilot)
-    result = _from_survey(survey, list(usable), set_aside, target_name, kept, correction, alpha)
+    head = _blocks(survey, list(usable), [[batch[i] for i in usable.values()] for batch in batches])
+    result = _from_survey(survey, head, set_aside, target_name, kept, correction, alpha)
     ordered = {name: result.set_aside[name] for name in names if name in result.set_aside} | unreadable
     return Gathered(_blocks(survey, list(usable), pilot), target, null, replace(result, set_aside=ordered))
 
@@ -110,14 +111,15 @@ def _names(data: Partitioned, target: Any) -> tuple[list[str], str | None]:
 
 def _from_survey(
     survey: Survey,
-    names: list[str],
+    head: dict[str, Block],
     set_aside: dict[str, str],
     target: str | None,
     keep: Collection[str],
     correction: Correction,
     alpha: float,
 ) -> ScreenResult:
-    crowded = [coding.crowded for coding in survey.reading.codings]
+    """`head` has the first rows of each column."""
+    names, crowded = list(head), [coding.crowded for coding in survey.reading.codings]
     margins = margins_of(survey, {i: BINS for i in range(len(names)) if survey.count(i) >= MIN_ROWS and not crowded[i]})
     columns = {}
     for i, name in enumerate(names):
@@ -140,6 +142,7 @@ def _from_survey(
     left = [k for k, i in enumerate(places) if names[i] not in set_aside]
     tables = dict(zip(pairs, counted, strict=True))
     options: dict[str, Any] = {"target": target, "set_aside": set_aside, "correction": correction, "alpha": alpha}
+    options["rows"] = [head[tested[k].name] for k in left]
     return screen_counts([tested[k] for k in left], lambda i, j: tables[left[i], left[j]], survey.n, **options)
 
 
@@ -184,4 +187,5 @@ def _count(
 
 def _blocks(survey: Survey, names: Sequence[str], pilot: Sequence[Batch]) -> dict[str, Block]:
     columns = zip(*map(survey.reading.floats, pilot), strict=True)
-    return {name: Block(np.concatenate(pieces)[:, None], name) for name, pieces in zip(names, columns, strict=True)}
+    named = zip(names, survey.reading.codings, columns, strict=True)
+    return {name: coding.block(np.concatenate(pieces), name) for name, coding, pieces in named}

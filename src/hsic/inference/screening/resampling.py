@@ -10,11 +10,12 @@ from hsic.engine.search import Calibration
 from hsic.engine.statistic import Representation
 from hsic.grams.choose import Side, join
 from hsic.grams.factor import Factor
+from hsic.grams.neighbour_pair import with_neighbours
 from hsic.inference.screening.columns import MISSING, BinnedColumn
 from hsic.inference.screening.corrections import adjust, max_t
 from hsic.inference.screening.overlaps import on_shared_rows
 from hsic.inputs.columns import Block
-from hsic.inputs.variables import Sample, as_variable
+from hsic.inputs.variables import Sample, Variable, as_variable
 from hsic.nulls.base import Null
 from hsic.nulls.permutation import Permutation
 from hsic.runtime.arrays import Array, spans
@@ -56,9 +57,10 @@ class Resampler:
         """Test one PAIR record and update it. With `shared`, pairs on the same rows get the same resamples."""
         columns, (x, y) = self.sides(record)
         rows = np.flatnonzero((x != MISSING) & (y != MISSING))
+        variables = [Variable((self.blocks[record[side]],)) for side in "xy"]
         if null.free:
             # In a fixed order, so that a sorted table gives the same p-value as a shuffled one.
-            rows = rows[np.lexsort((x[rows], y[rows]))]
+            rows = rows[np.lexsort([each.values[rows, 0] for each in variables])]
         record["log_pvalue"] = 0
         # Exactly 0 where too few rows are shared, or where one side does not vary in them.
         if record["cka"] == 0:
@@ -69,7 +71,8 @@ class Resampler:
             return None
         rows = next(sample["rows"].numeric_columns())
         sides = (Side(None, _factor(column, codes[rows])) for column, codes in zip(columns, (x, y), strict=True))
-        pair = join(next(sides), next(sides), "unbiased", null.job(len(rows)))
+        smooth = join(next(sides), next(sides), "unbiased", null.job(len(rows)))
+        pair = with_neighbours(smooth, *(each.take(rows) for each in variables))
         own = [] if shared else [int(record["x"]), int(record["y"])]
         found = null.calibrate(pair, sample, np.random.default_rng([self.seed, int(null.n_resamples), *own]))
         record["n"], record["log_pvalue"] = len(rows), found.log_pvalue
