@@ -1,5 +1,7 @@
 """Are these variables dependent, how strongly, and at what scale? Start with `independence_test`."""
 
+from typing import TYPE_CHECKING, Any
+
 from hsic import datasets, presentation  # noqa: F401  (gives results their words and pictures)
 from hsic.diagnostics.distances import DistanceSummary, distance_summary
 from hsic.diagnostics.features import FeatureCorrelations, feature_correlations
@@ -13,6 +15,7 @@ from hsic.inference.comparing import TwoSampleResult, two_sample_test
 from hsic.inference.conditional import conditional_test
 from hsic.inference.independence import independence_test
 from hsic.inference.joint import joint_test
+from hsic.inference.lasso.choice import Selection
 from hsic.inference.residual import residual_test
 from hsic.inference.result import Result
 from hsic.inference.screening import ScreenResult, feature_scores, screen
@@ -28,6 +31,7 @@ from hsic.nulls.gamma import Gamma
 from hsic.nulls.permutation import Permutation
 from hsic.nulls.shift import Shift
 from hsic.nulls.spectral import Spectral
+from hsic.runtime.extras import require_extra
 from hsic.runtime.limits import TooLargeError
 from hsic.similarity.grid import cka_matrix, cka_test
 from hsic.similarity.measures import cka, factor, statistic
@@ -35,6 +39,9 @@ from hsic.similarity.models import cka_models
 from hsic.similarity.results import CKAMatrix, CKAResult
 from hsic.similarity.streaming import CKAAccumulator
 from hsic.tails.chi2 import weighted_chi2_logsf, weighted_chi2_sf
+
+if TYPE_CHECKING:
+    from hsic.inference.lasso.estimator import HSICLasso
 
 __all__ = [
     "Adaptive",
@@ -52,6 +59,7 @@ __all__ = [
     "FeatureCorrelations",
     "Gamma",
     "Gaussian",
+    "HSICLasso",
     "Kernel",
     "Laplace",
     "Linear",
@@ -67,6 +75,7 @@ __all__ = [
     "Scale",
     "Scan",
     "ScreenResult",
+    "Selection",
     "SensitivityResult",
     "Shift",
     "Spectral",
@@ -101,3 +110,15 @@ __all__ = [
     "weighted_chi2_logsf",
     "weighted_chi2_sf",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`HSICLasso` is loaded on first use, as its base classes need scikit-learn."""
+    if name != "HSICLasso":
+        raise AttributeError(f"module 'hsic' has no attribute {name!r}")
+    try:
+        from hsic.inference.lasso.estimator import HSICLasso
+    except ModuleNotFoundError:
+        # `from hsic import *` must work without the extra, so the error waits for the call.
+        return lambda *arguments, **options: require_extra("sklearn", "select")
+    return HSICLasso

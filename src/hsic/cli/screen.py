@@ -10,10 +10,11 @@ from cyclopts import Parameter
 
 import hsic
 from hsic.cli.options import Names, NullFlags, Switch
-from hsic.cli.reading import ReadFlags
+from hsic.cli.reading import ReadFlags, load
+from hsic.cli.select import select_features
 from hsic.cli.streaming import opened
 from hsic.cli.terminal import show
-from hsic.cli.writing import TABLE_FORMATS, check_destination, replacing, write_table
+from hsic.cli.writing import TABLE_FORMATS, check_destination, check_picture, replacing, write_picture, write_table
 from hsic.inference.screening.corrections import Correction
 from hsic.inputs.files.table import find_readable, name_key
 from hsic.runtime.limits import require_count
@@ -24,6 +25,7 @@ def screen(
     /,
     *,
     target: str | None = None,
+    select: int | None = None,
     given: Names = (),
     column: Names = (),
     exclude: Names = (),
@@ -33,6 +35,7 @@ def screen(
     top: int | None = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     report: Path | None = None,
+    plot: Path | None = None,
     seed: int = 0,
     json: Switch = False,
     scheduler: str | None = None,
@@ -47,6 +50,8 @@ def screen(
         A table (CSV, xlsx, Parquet, JSON Lines, Stata, SPSS and more), a folder of them, or - for standard input.
     target
         Test every column against this one, instead of all pairs.
+    select
+        Choose this many features that are relevant to the target and not redundant, by the HSIC Lasso.
     given
         Hold this column fixed in every test. Repeat for more.
     column
@@ -65,6 +70,8 @@ def screen(
         Write all pairs to this .csv, .tsv or .parquet file.
     report
         Write a heatmap and scatter plots to this .html file.
+    plot
+        Save a picture of the result to this file: PNG, SVG or PDF.
     seed
         The seed of the shuffles.
     json
@@ -82,6 +89,8 @@ def screen(
                 raise ValueError(f"Cannot write {path}: it is the file being read.")
             if source.is_dir() and source.resolve() in path.resolve().parents:
                 raise ValueError(f"Cannot write {path}: it is in the folder being read, where it would count as data.")
+    if plot is not None:
+        check_picture(plot)
     targets = [] if target is None else [target]
     wanted = [*column, *targets, *given, *calibrating.columns] if column else None
     if target in exclude:
@@ -90,6 +99,22 @@ def screen(
         raise ValueError(f"{both.pop()!r} is both --given and excluded.")
     unread = tuple(name for name in exclude if name_key(name) not in map(name_key, calibrating.columns))
     options = replace(reading.options(), exclude=unread)
+    if select is not None:
+        require_count("--select", select)
+        if target is None:
+            raise ValueError("--select needs a --target to choose features for.")
+        others = {
+            "given": given,
+            "report": report,
+            "scheduler": scheduler,
+            "top": top,
+            "correction": correction != "bh",
+        }
+        if unused := [flag for flag, value in (others | vars(calibrating)).items() if value]:
+            raise ValueError(f"--{unused[0].replace('_', '-')} does not apply to --select.")
+        whole = load(file, wanted, options, set_aside=True)
+        select_features(whole, target, select, alpha=alpha, keep=keep, output=output, plot=plot, as_json=json)
+        return
     with opened(file, wanted, options, scheduler, set_aside=True) as table:
         left_out = find_readable(calibrating.columns, table, table.set_aside)
         find_readable([*targets, *given], table, table.set_aside)
@@ -112,6 +137,8 @@ def screen(
         with replacing(report) as draft:
             draft.write_text(html, encoding="utf-8", errors="replace")
         print(f"Wrote {report}.", file=sys.stderr)
+    if plot is not None:
+        write_picture(result.plot(), plot)
     if json:
         print(dumps(result.to_dict(top), allow_nan=False))
     else:

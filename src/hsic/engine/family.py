@@ -17,7 +17,7 @@ class Member:
 
     build: Callable[[], PairStatistic]
     cells: tuple[int, ...] | None = (0,)
-    """None for all of them."""
+    """None for all of them, of which only the scores are then kept."""
     group: int | tuple[int, ...] = 0
     """One for all the candidates, or one for each."""
 
@@ -37,7 +37,10 @@ class Summary:
     group: int
 
     @classmethod
-    def each(cls, statistic: Statistic, cells: Sequence[int], group: int | tuple[int, ...] = 0) -> list["Summary"]:
+    def each(
+        cls, statistic: Statistic, cells: Sequence[int], group: int | tuple[int, ...] = 0, *, valued: bool = True
+    ) -> list["Summary"]:
+        """Unless they are `valued`, which takes time, the candidates' values are their scores."""
         scores, weights, head_starts, live, tolerance = (
             statistic.scores,
             statistic.search_weights,
@@ -52,7 +55,7 @@ class Summary:
                 head_start=head_starts.flat[i],
                 live=live.flat[i],
                 tolerance=tolerance.flat[i],
-                value=float(statistic.value(i, np.asarray(scores.flat[i]))),
+                value=float(statistic.value(i, np.asarray(scores.flat[i])) if valued else scores.flat[i]),
                 candidate=statistic.candidate(i),
                 representations=statistic.representations,
                 group=own,
@@ -86,7 +89,7 @@ class Family(PairStatistic):
         for member in track(self._members, "Candidates", len(self._members)):
             statistic = member.build()
             cells = list(range(statistic.scores.size) if member.cells is None else member.cells)
-            found += Summary.each(statistic, cells, member.group)
+            found += Summary.each(statistic, cells, member.group, valued=member.cells is not None)
             yield statistic, cells
         self._summaries = found
 

@@ -168,7 +168,7 @@ def cosines(position: Array, count: int) -> Iterator[Array]:
         previous, current = current, twice * current - previous
 
 
-def _damping(widths: Array, count: int) -> Array:
+def damping(widths: Array, count: int) -> Array:
     """The weights of the first `count` cosines in reflected Gaussians of these widths; the first weighs 1."""
     return np.exp(-0.5 * (np.pi * widths[:, None]) ** 2 * (np.arange(1, count + 1) ** 2 - 1))
 
@@ -187,7 +187,7 @@ def column_kernels(levels: Levels) -> KernelSet:
     features[0] = 6**0.5 * (0.5 - position)
     features[-1] = np.abs(position - levels.counts @ position / n)
     weights = np.zeros((len(widths) + 1, count + 1))
-    weights[:-1, :-1] = _damping(widths, count)
+    weights[:-1, :-1] = damping(widths, count)
     weights[-1, -1] = 1
     kernels = (*(Scale("values", width, width * span) for width in widths.tolist()), Scale("spread", 1.0, span))
     search_weights = np.array([1, *[_NARROW] * (len(widths) - 1), _SPECIALIST])
@@ -256,7 +256,7 @@ def column_sums(points: Array, moments: Array, width: int | None) -> Features:
         features[rows, -1] = np.sqrt((standard * standard).sum(axis=1))
 
     parallel(fill, spans(n, 2**17 // points.shape[1]), seconds=2e-8 * points.size, step="Features")
-    harmonics = _damping(np.array([1 / 2, 1 / 8, 1 / 4]), len(full))
+    harmonics = damping(np.array([1 / 2, 1 / 8, 1 / 4]), len(full))
     harmonics[2, ::2] = 0
     harmonics[harmonics < 1e-3] = 0
     weights = np.zeros((4, features.shape[1]))

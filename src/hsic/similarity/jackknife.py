@@ -29,6 +29,8 @@ from hsic.similarity.refitting import refitting_changes
 MIN_ROWS = 5
 _PAIR_ROWS = 1000
 """In feature space, the part of the variance that comes from pairs is estimated from this many rows."""
+_NARROW = 32
+"""Between layers this narrow that part is small and steady, so a fifth as many rows will do."""
 
 
 def intervals(
@@ -147,7 +149,7 @@ def _from_features(layers: Sequence[Variable], cells: Cells) -> tuple[list[Array
     shares = [grid, *(np.array([found[i, i] for i in side]).T for side in (cells.rows, cells.columns))]
     # Spread over the rows in order of their weight, so that the choice does not depend on how they are listed.
     weights = sum(found[i, i] / (found[i, i].sum() or 1.0) for i in range(len(layers)))
-    count = min(n, _PAIR_ROWS)
+    count = min(n, _PAIR_ROWS if max(layer.width for layer in layers) > _NARROW else _PAIR_ROWS // 5)
     chosen = np.argsort(weights)[((np.arange(count) + 0.5) * n / count).astype(np.intp)]
     some, powers = [factor[chosen] for factor in factors], np.zeros((5, *grid.shape[1:]))
     for rows in spans(count, 64):

@@ -63,12 +63,6 @@ class Comparison(Family):
         return self.n >= 200
 
 
-class _Means(FactorPair):
-    def value(self, index: int, scores: Array) -> Array:
-        """A view has no units of its own, so its score stands."""
-        return scores
-
-
 def _label_factor(labels: Array) -> Factor:
     """Each sample weighs the inverse of its size, as in the analysis of variance, so that a small one still counts."""
     counts = np.bincount(labels)
@@ -86,4 +80,4 @@ def _against(label: Factor, tally: Callable[[View], Array], sizes: Array, view: 
     basis[:, np.abs(basis).max(axis=0) <= 1e-5 * np.abs(means)] = 0
     kernel_set = KernelSet((Adaptive(),) * len(view.weights), (), view.search_weights)
     factor = Factor(kernel_set, basis, view.weights, Representation("features", basis.shape[1]))
-    return _Means(factor, label, "unbiased", truncate=False)
+    return FactorPair(factor, label, "unbiased", truncate=False)

@@ -1,25 +1,20 @@
 """Which inputs of a simulator matter to its output?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from hsic.engine.family import Family, Member
-from hsic.engine.planner import Job
-from hsic.engine.search import Calibration
 from hsic.engine.statistic import Estimator
-from hsic.grams.choose import Side, factor_of, join, side_of
-from hsic.grams.pair import GramPair
-from hsic.grams.weighted import weighted
 from hsic.inference.result import out_of_reach
 from hsic.inference.run import Trial, run_test
 from hsic.inference.screening.columns import by_name
 from hsic.inference.sensitivity.anova import anova, correlated
-from hsic.inference.sensitivity.indices import features_of, index_factor, indices_of
+from hsic.inference.sensitivity.indices import features_of, indices_of
 from hsic.inference.sensitivity.result import SensitivityResult
+from hsic.inference.sensitivity.statistic import Influences
 from hsic.inputs.columns import Block
 from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import NanPolicy, Sample, Variable, as_sample, as_variable
@@ -71,9 +66,9 @@ def sensitivity(
     null = as_null(null)
     sample, name = _runs(inputs, output, target, condition, null, nan_policy)
     kernels = _kernels(kernel, sample["x"].width)
-    trial = run_test(sample, partial(_inputs_against_output, kernels, estimator), null, rng)
+    trial = run_test(sample, partial(Influences, kernels, estimator), null, rng)
     kind = "target" if target is not None else "conditional" if condition is not None else "global"
-    return _result(trial, kernels, estimator, alpha, kind, name)
+    return _result(trial, alpha, kind, name)
 
 
 def _kernels(kernel: Any, count: int) -> list[Kernel]:
@@ -129,46 +124,12 @@ def _weights(region: Variable) -> Array:
     return weights
 
 
-def _row_weights(sample: Sample) -> Array | None:
-    return sample["weights"].values[:, 0] if "weights" in sample.variables else None
-
-
-def _inputs_against_output(
-    kernels: Sequence[Kernel], estimator: Estimator, sample: Sample, job: Job, rng: np.random.Generator
-) -> Family:
-    """Each input is a group of candidates, with an equal share of the level."""
-    # Many inputs meet one output, so features cost far less than dense matrices even for few rows.
-    job = replace(job, searching=not all(kernel.pointwise for kernel in kernels), dense=False)
-    y = factor_of(sample["y"], kernels[-1], None, rng)
-    output = Side(None, y if (weights := _row_weights(sample)) is None else weighted(y, weights))
-
-    def pair(block: Block, kernel: Kernel, seed: int) -> GramPair:
-        return join(side_of(Variable((block,)), kernel, None, seed, job), output, estimator, job)
-
-    each = zip(sample["x"].blocks, kernels, rng.integers(2**63, size=len(kernels)).tolist(), strict=False)
-    members = [Member(partial(pair, *arguments), None, j) for j, arguments in enumerate(each)]
-    return Family(members, sample.n, estimator, whole_shifts=False, shares=[1 / len(members)] * len(members))
-
-
-def _by_input(statistic: Family, calibration: Calibration, count: int) -> Array:
-    """Each input's own p-value, and that which allows for the other inputs."""
-    assert statistic.groups is not None
-    adjusted, found = calibration.pvalues(), np.ones((2, count))
-    own = adjusted if calibration.within_groups is None else calibration.within_groups
-    for row, pvalues in zip(found, (own, adjusted), strict=True):
-        np.minimum.at(row, statistic.groups.labels, pvalues)
-    return np.maximum(found, calibration.doubt.pvalue) if calibration.doubt else found
-
-
-def _result(
-    trial: Trial, kernels: Sequence[Kernel], estimator: Estimator, alpha: float, kind: Any, output: str
-) -> SensitivityResult:
-    sample, calibration, blocks = trial.sample, trial.calibration, trial.sample["x"].blocks
-    assert isinstance(trial.statistic, Family)
-    variables = [*(Variable((block,)) for block in blocks), sample["y"]]
-    *inputs, y = (index_factor(*each) for each in zip(variables, kernels, strict=True))
-    indices, intervals, raw = indices_of(inputs, y, _row_weights(sample), estimator)
-    pvalues, adjusted = _by_input(trial.statistic, calibration, len(blocks))
+def _result(trial: Trial, alpha: float, kind: Any, output: str) -> SensitivityResult:
+    sample, statistic, calibration, blocks = trial.sample, trial.statistic, trial.calibration, trial.sample["x"].blocks
+    assert isinstance(statistic, Influences)
+    *inputs, y = map(statistic.factor, range(len(blocks) + 1))
+    indices, intervals, raw = indices_of(inputs, y, statistic.weights, statistic.estimator)
+    pvalues, adjusted = statistic.by_input(calibration)
     names, reject = tuple(str(block.name) for block in blocks), calibration.pvalue <= alpha
     notes = [*sample.notes, *trial.notes, *out_of_reach(calibration.plain.pvalue, calibration.n_resamples, alpha)]
     if sample["y"].constant:
@@ -205,7 +166,7 @@ def _result(
         output=output,
         n=sample.n,
         n_dropped=sample.n_dropped,
-        estimator=estimator,
+        estimator=statistic.estimator,
         null=calibration.method,
         n_resamples=calibration.n_resamples,
         notes=tuple(notes),

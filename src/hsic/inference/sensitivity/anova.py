@@ -27,7 +27,7 @@ _CLEAR_CORRELATION = 0.15
 
 @dataclass(frozen=True)
 class _Input:
-    """The kernel is effects[a] + effects[b] - the distance from a to b, where `places` are half ranks or labels."""
+    """The kernel 1 + k is effects[a] + effects[b], less the larger of two ranks, or less a third if labels differ."""
 
     places: Array
     effects: Array
@@ -41,10 +41,10 @@ class _Input:
             # A third gives two equally common labels about the variance of a number.
             places, means = np.arange(len(shares)), (1 - shares) / 3
         else:
-            places = (shares.cumsum() - shares / 2) / 2
+            places = shares.cumsum() - shares / 2
             moments = (shares * places).cumsum()
-            means = places * (2 * shares.cumsum() - 1) - 2 * moments + moments[-1]
-        # Centring the distances by the sample's own means gives the Sobolev kernel, and holds for ties too.
+            means = places * shares.cumsum() + moments[-1] - moments
+        # Centring by the sample's own means gives the Sobolev kernel, and holds for ties too.
         effects = means - shares @ means / 2 + 1 / 2
         return cls(places.astype(np.float32)[levels.codes], effects.astype(np.float32)[levels.codes], block.categorical)
 
@@ -52,10 +52,13 @@ class _Input:
         return _Input(self.places[rows], self.effects[rows], self.categorical)
 
     def tile(self, rows: slice, out: Array) -> None:
-        np.abs(np.subtract(self.places[rows, None], self.places, out=out), out=out)
+        """Of these rows with themselves and all later ones."""
+        own, later = self.places[rows, None], self.places[rows.start :]
         if self.categorical:
-            np.minimum(out, 1 / 3, out=out)
-        np.subtract(self.effects, out, out=out)
+            np.divide(own != later, 3, out=out, casting="same_kind")
+        else:
+            np.maximum(own, later, out=out)
+        np.subtract(self.effects[rows.start :], out, out=out)
         out += self.effects[rows, None]
 
 
@@ -86,22 +89,27 @@ def _row_sums(sides: Sequence[_Input], output: Array) -> Array:
     n, count = len(output), len(sides)
     sums = output @ output.sum(axis=0) - np.vecdot(output, output)
     effects = row_effects(sums, sums.sum(), n)
-    found, parts = np.empty((1 + 2 * count, n)), spans(n, max(_TILE // n, 4))
-    scratch = np.empty((count, -(-n // len(parts)), n), np.float32)
+    found, ones = np.zeros((1 + 2 * count, n)), np.ones(n, np.float32)
+    parts = spans(n, max(_TILE // n, 4))
+    scratch = np.empty(len(found) * -(-n // len(parts)) * n, np.float32)
     for rows in parts:
-        centred = output[rows] @ output.T
-        centred -= effects
+        later, size = slice(rows.start, n), rows.stop - rows.start
+        centred = output[rows] @ output[later].T
+        centred -= effects[later]
         centred -= effects[rows, None]
-        np.fill_diagonal(centred[:, rows], 0)
-        tiles = scratch[:, : len(centred)]
-        for side, tile in zip(sides, tiles, strict=True):
+        np.fill_diagonal(centred, 0)
+        terms = scratch[: len(found) * centred.size].reshape(-1, *centred.shape)
+        whole, own, others = terms[0], terms[1 : 1 + count], terms[1 + count :]
+        for side, tile in zip(sides, own, strict=True):
             side.tile(rows, tile)
         # A row's similarity to itself counts for nothing, and with many inputs its product would overflow.
-        tiles[:, np.arange(len(centred)), np.arange(rows.start, rows.stop)] = 1
-        found[1 : 1 + count, rows] = np.vecdot(tiles, centred)
-        centred *= tiles.prod(axis=0)
-        found[0, rows] = centred.sum(axis=1)
-        found[1 + count :, rows] = np.vecdot(np.reciprocal(tiles, out=tiles), centred)
+        own[:, np.arange(size), np.arange(size)] = 1
+        np.multiply(own.prod(axis=0), centred, out=whole)
+        np.divide(whole, own, out=others)
+        own *= centred
+        found[:, rows] += terms @ ones[later]
+        # What is right of the square on the diagonal stands for its mirror image too.
+        found[:, rows.stop :] += ones[:size] @ terms[:, :, size:]
     return found
 
 

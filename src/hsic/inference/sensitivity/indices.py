@@ -34,8 +34,8 @@ def index_factor(x: Variable, kernel: Kernel) -> Factor:
 
 
 def features_of(factor: Factor) -> Array:
-    """Rows by features, without the factor's `scale` and those of no weight."""
-    used = factor.weights[0] > 1e-17
+    """Rows by features, without the factor's `scale` and the cosines of next to no weight."""
+    used = factor.weights[0] > 1e-5
     return factor.rows(factor.basis[:, used] * np.sqrt(factor.weights[0, used]))
 
 

@@ -33,7 +33,8 @@ def axes(ax: "Axes | None" = None, size: tuple[float, float] = (6.4, 4.2)) -> "A
 
 def literal(text: object, most: int | None = None) -> str:
     """`text`, cut to `most` characters, such that matplotlib does not read its dollar signs as mathematics."""
-    text = str(text)
+    # A warning about a missing glyph would carry a control character to the terminal.
+    text = "".join(each if each.isprintable() or each == "\n" else " " for each in str(text))
     if most is not None and len(text) > most:
         text = text[: most - 1] + "…"
     return text.replace("$", r"\$")

@@ -2,9 +2,10 @@
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from hsic.engine.statistic import Doubt
+from hsic.inputs.files.table import listed
 from hsic.runtime.remedies import Message
 
 SCALE = "an effect size from 0, unrelated, to 1, exact"
@@ -56,6 +57,17 @@ def aligned(rows: Sequence[Sequence[str]], left: Sequence[int] = (), indent: str
         return cell + padding if j in left else padding + cell
 
     return [indent + "  ".join(padded(cell, j) for j, cell in enumerate(row)).rstrip() for row in rows]
+
+
+def set_aside_words(set_aside: Mapping[str, str], indent: str = "") -> list[str]:
+    """One line for each reason why columns were left out."""
+    lines = []
+    for reason in dict.fromkeys(set_aside.values()):
+        names = listed([name for name, why in set_aside.items() if why == reason])
+        # The reader's reasons are whole sentences.
+        text = f"Set aside {names}: " + reason if reason.endswith(".") else f"Set aside ({reason}): {names}."
+        lines.append(indent + text)
+    return lines
 
 
 def noted(notes: Sequence[str], label: str = "  note: ") -> list[str]:

@@ -5,8 +5,15 @@ from collections.abc import Sequence
 from hsic.engine.report import describe
 from hsic.inference.comparing.result import ColumnChange, TwoSampleResult
 from hsic.inference.result import out_of_reach
-from hsic.inputs.files.table import counted, listed
-from hsic.presentation.words.common import aligned, calibration_words, format_pvalue, noted, undecided_words
+from hsic.inputs.files.table import counted
+from hsic.presentation.words.common import (
+    aligned,
+    calibration_words,
+    format_pvalue,
+    noted,
+    set_aside_words,
+    undecided_words,
+)
 from hsic.runtime.remedies import joined
 
 _ASPECTS = {"missing": "missing", "median": "median", "mean": "mean", "spread": "standard deviation"}
@@ -70,6 +77,4 @@ def describe_comparison(result: TwoSampleResult, top: int = 20) -> str:
         lines += aligned([("changed", "p-value", "distance", "how"), *rows], (0, 3))
     if len(result.changed) > top:
         lines.append(f"  and {counted(len(result.changed) - top, 'more column')}")
-    for reason in dict.fromkeys(result.set_aside.values()):
-        lines.append(f"  Set aside ({reason}): {listed([n for n, why in result.set_aside.items() if why == reason])}.")
-    return joined("\n", [*lines, *noted(result.notes)])
+    return joined("\n", [*lines, *set_aside_words(result.set_aside, "  "), *noted(result.notes)])

@@ -8,8 +8,8 @@ from typing import Any
 from hsic.engine.report import describe, describe_html
 from hsic.inference.screening.corrections import CORRECTIONS
 from hsic.inference.screening.result import ScreenResult
-from hsic.inputs.files.table import counted, listed
-from hsic.presentation.words.common import aligned, format_pvalue, shortened
+from hsic.inputs.files.table import counted
+from hsic.presentation.words.common import aligned, format_pvalue, set_aside_words, shortened
 from hsic.runtime.remedies import joined
 
 HEADER = ("x", "y", "rows", "strength", "Spearman", "p-value", "adjusted", "")
@@ -49,12 +49,7 @@ def cells(pair: Mapping[str, Any]) -> tuple[str, ...]:
 def method(result: ScreenResult, top: int) -> list[str]:
     lines = [f"Showing the first {top:,} of {len(result):,} pairs."] * (len(result) > top)
     lines.append(f"P-values: {result.null}.")
-    for reason in dict.fromkeys(result.set_aside.values()):
-        names = [name for name, why in result.set_aside.items() if why == reason]
-        # The reader's reasons are whole sentences.
-        sentence = reason.endswith(".")
-        lines.append(f"Set aside {listed(names)}: " + reason if sentence else f"Set aside ({reason}): {listed(names)}.")
-    return lines
+    return lines + set_aside_words(result.set_aside)
 
 
 def remarks(result: ScreenResult, top: int) -> list[str]:
