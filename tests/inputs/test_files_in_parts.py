@@ -125,3 +125,11 @@ def test_an_empty_folder_and_strata_are_refused(tmp_path, frame, run):
     assert "holds no files" in run(tmp_path, "-x", "a", "-y", "b", status=1)
     folder = write_folder(frame, tmp_path / "parts", "parquet")
     assert "would move rows" in run(folder, "-x", "day", "-y", "y", "--strata", "site", status=1)
+
+
+def test_no_file_of_a_folder_is_passed_over(tmp_path, run):
+    (tmp_path / "a.csv").write_text("".join(f"{i}.5,{i % 7}\n" for i in range(30)))
+    (tmp_path / "b.csv").write_text("3.5,9\n")
+    assert run(tmp_path, "-x", "column1", "-y", "column2")["n"] == 31
+    (tmp_path / "c.csv").symlink_to(tmp_path / "gone.csv")
+    assert "c.csv: No such file" in run(tmp_path, "-x", "column1", "-y", "column2", status=1)

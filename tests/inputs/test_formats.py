@@ -10,6 +10,7 @@ from decimal import Decimal
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pyreadstat
@@ -38,6 +39,8 @@ WRITERS = {
     "jsonl": lambda path: FRAME.to_json(path, orient="records", lines=True),
     "jsonl.gz": lambda path: FRAME.to_json(path, orient="records", lines=True),
     "feather": FRAME.to_feather,
+    "arrow": pl.DataFrame(EXPECTED, schema_overrides={"colour": pl.Categorical}).write_ipc,
+    "ipc": pl.DataFrame(EXPECTED).write_ipc,
     "arrows": arrow_stream,
     "parquet": FRAME.to_parquet,
     "xlsx": lambda path: FRAME.to_excel(path, index=False),
@@ -117,6 +120,7 @@ def test_parquet_keeps_its_types_whole_and_in_parts(tmp_path):
         "price": ([Decimal("1.25"), None, Decimal("2.50")], [1.25, None, 2.5]),
         "flag": ([True, None, False], [1, None, 0]),
         "code": (pa.array(["01", "1", "001"]).dictionary_encode(), ["01", "1", "001"]),
+        "key": (pa.array([bytes(16), None, None], pa.uuid()), ["00000000-0000-0000-0000-000000000000", None, None]),
         "region": (["NA", "1_1", None], ["NA", "1_1", None]),
     }
     table = pa.table({"list": [[1], [2], [3]]} | {name: stored for name, (stored, _) in columns.items()})
@@ -133,6 +137,12 @@ def test_parquet_from_spark_and_pandas(tmp_path):
     assert contents(read_table(path)) == {"end": [(times[0].as_py() - times[1].as_py()).total_seconds(), 0]}
     pd.DataFrame({"site": pd.Categorical([10, 9, 10])}).to_parquet(path)
     assert contents(read_table(path)) == {"site": ["10", "9", "10"]}
+
+
+def test_parquet_intervals(tmp_path):
+    query = "COPY (SELECT INTERVAL (i) DAY + INTERVAL 5 SECOND AS span FROM range(2) rows(i)) TO $1"
+    pytest.importorskip("duckdb").execute(query, [str(path := tmp_path / "a.parquet")])
+    assert contents(read_table(path)) == contents(whole(FileSource(path, None, ReadOptions()))) == {"span": [5, 86405]}
 
 
 def test_measurements_stored_as_text_are_a_question(tmp_path):

@@ -24,6 +24,10 @@ TABLES = {
     "units": ("name,a,b\n,[mm],(kg)\n" + BODY, NAMES),
     "a survey": ("id,Q1,Q2,Sex\n,Response,Response,Response\n" + ANSWERS, ["id", "Q1", "Q2", "Sex"]),
     "a survey's grid": ("id,Do you use,,Sex\n,Bus,Tram,Response\n" + ANSWERS, ["id", "Bus", "Tram", "Sex"]),
+    "a survey's boxes": (
+        "id,Do you use,,Sex\n,Bus,Tram,Response\n" + rows(lambda i: f"{i},{'Bus' * (i % 2)},{'Tram' * (i % 3 > 0)},M"),
+        ["id", "Bus", "Tram", "Sex"],
+    ),
     "long questions": (
         'id,Q1,Q2,Q3\nYour ID,"Look' + "\n" * 300 + 'Good?",Why?,Who?\n' + ANSWERS,
         ["id", "Q1", "Q2", "Q3"],
@@ -113,3 +117,11 @@ def test_only_the_lines_near_an_untidy_one_are_read_by_python(monkeypatch):
     half = "1.5,2.5,3.5\n" * 100_000
     assert read(f"a,b,c\n{half}1,2,3,,\n{half}").n == 200_001
     assert 0 < sum(sizes) < 100_000
+
+
+@pytest.mark.parametrize("lines", ["1.5\n2.5,3.5\n", "1.5,2.5,3.5,4.5\n1.5,2.5\n", "1.5,,3.5,\n2.5\n"])
+def test_lines_of_numbers_whose_fields_add_up_are_still_checked(lines):
+    half = "1.5,-2.5e3,+3\n" * 300
+    assert contents(read(f"a,b,c\n{half}")) == {"a": [1.5] * 300, "b": [-2500] * 300, "c": [3] * 300}
+    with pytest.raises(ReadError, match=r"line 30[23] has"):
+        read(f"a,b,c\n{half}{lines}{half}")

@@ -42,4 +42,16 @@ def strings(texts: Collection[str | None]) -> Any:
     return pa.Array.from_buffers(pa.large_string(), len(texts), list(map(pa.py_buffer, buffers))).cast(pa.string())
 
 
+def in_basic_type(column: Any) -> Any:
+    """Without the views and extension types that most of Arrow's functions do not take."""
+    kind = column.type
+    if isinstance(kind, pa.BaseExtensionType):
+        if kind == pa.uuid():
+            return strings([value and str(value) for value in column.to_pylist()])
+        return in_basic_type(column.cast(kind.storage_type))
+    if pa.types.is_dictionary(kind) and pa.types.is_string_view(kind.value_type):
+        return column.cast(pa.dictionary(kind.index_type, pa.large_string()))
+    return column.cast(pa.large_string()) if pa.types.is_string_view(kind) else column
+
+
 EMPTY_TEXT = strings([""])[0]

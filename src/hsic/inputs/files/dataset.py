@@ -26,6 +26,9 @@ from hsic.runtime.limits import require_memory
 
 S = TypeVar("S")
 
+_NOTHING = Profile()
+_READ_LESS = "Read fewer columns, or a part of the data."
+
 
 @dataclass(frozen=True)
 class FilePart:
@@ -101,11 +104,13 @@ class Dataset:
 
     def _tables(self, names: Sequence[str]) -> dict[str, list[tuple[File, Any]]]:
         if unread := [name for name in names if name not in self._held]:
+            stated = sum(file.stated_rows for file in self.files)
+            require_memory(16 * stated * len(unread), f"Reading {stated:,} rows", _READ_LESS)
             tables, size = [], 0
             for part, keys in self.parts(unread):
                 for rows in part():
-                    size += 8 * len(unread) * len(rows.table)
-                    require_memory(size, "Reading on", "Read fewer columns, or a part of the data.")
+                    size += rows.table.nbytes
+                    require_memory(size, "Typing the rows that have been read so far", _READ_LESS)
                     self.comments.update((part.file.name, line) for line in rows.comments)
                     tables.append((part.file, with_keys(rows.table, {k: keys[k] for k in keys if k in unread})))
             self._held |= dict.fromkeys(unread, tables)
@@ -246,9 +251,6 @@ class Dataset:
                     return f"{file}: {place}", line if len(self.files) == 1 else None
                 counts[file] = before + len(rows.table)
         return self.files[0].name, None
-
-
-_NOTHING = Profile()
 
 
 def with_keys(table: Any, keys: Mapping[str, str | None]) -> Any:

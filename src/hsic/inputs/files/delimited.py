@@ -13,10 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from hsic.inputs.arrow import strings
+from hsic.inputs.arrow import from_numpy, strings
 from hsic.inputs.files.delimiters import find_delimiter
 from hsic.inputs.files.errors import ReadError, ask, not_data, option, shown
 from hsic.inputs.files.file import File, Rows
+from hsic.inputs.files.grids import read_grid
 from hsic.inputs.files.layout import HEAD_COLUMNS, Layout, find_layout
 from hsic.inputs.files.options import ReadOptions
 from hsic.inputs.files.spelling import missing_marks, only_mark
@@ -24,8 +25,8 @@ from hsic.inputs.files.table import counted, distinct_names
 from hsic.inputs.files.text import Chunk, Row, blocks, contains, in_records
 from hsic.runtime.threads import pooled, workers
 
-CHUNK_BYTES = 2**22
-"""For up to 1,000 columns. A wider table gets larger chunks, since each column of a chunk has a fixed cost."""
+CHUNK_BYTES = 2**20
+"""For up to 50 columns. A wider table gets larger chunks, since each column of a chunk has a fixed cost."""
 _UNTIDY_BYTES = 2**15
 """An untidy chunk is cut down to this size, since Python reads a line in about ten times Arrow's time and space."""
 _FEW_ROWS, _HEAD_ROWS = 8, 200
@@ -34,6 +35,7 @@ _COMMENT = r"#(?:[#\t ]|$)"
 _COMMENTS = re.compile(rb"(?:[ \t,;]*\n|#(?![,;|\t\d]| of ).*\n)*")
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+[.,]?|[.,]\d)\d*(?:[eE][-+]?\d+)?")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]{5,15}(?P<zone>Z|[-+]\d\d:\d\d)?)?")
+_FLOAT = pa.float64()
 _STAND_IN = "\x1f"
 """For a delimiter that takes more than one byte."""
 
@@ -71,9 +73,10 @@ class TextFile(File):
 
     def _structure(self, like: "TextFile | None") -> tuple[str, Layout, bytes]:
         """The delimiter, the layout, and the bytes above the data. A plain table shows them in its first few rows."""
-        if like and like.preamble.strip() and any(like.layout.header):
+        if like:
             head = self._head(like.layout.first_line + _FEW_ROWS)
-            if head.data.startswith(like.preamble):
+            # Where there is no header to share, a file of many rows shows its own layout.
+            if head.data.startswith(like.preamble) and (like.preamble or head.end <= _FEW_ROWS):
                 body = replace(head, delimiter=like.delimiter).starting_at(like.layout.first_line).rows(strict=False)
                 return like.delimiter, replace(like.layout, body=[cells for _, cells in body]), like.preamble
         with suppress(ReadError):
@@ -122,10 +125,10 @@ class TextFile(File):
                     data = data.replace(str(self.options.delimiter).encode(), _STAND_IN.encode())
                 chunk = Chunk(line, data, delimiter)
                 line = chunk.end
-                yield chunk.without(self.options.skip_lines and frozenset(self.options.skip_lines))
+                yield chunk.without(self.skipped)
 
     def _chunks(self) -> Iterator[Chunk]:
-        size = CHUNK_BYTES * min(1 + self.layout.fields // 1001, 16)
+        size = CHUNK_BYTES * min(1 + self.layout.fields // 50, 32)
         return in_records(each.starting_at(self.layout.first_line) for each in self._lines(size, self.delimiter))
 
     def glimpse_end(self, count: int) -> list[Row]:
@@ -161,7 +164,7 @@ class TextFile(File):
 
     def read(self, part: None, columns: Sequence[int], as_text: Collection[int]) -> Iterator[Rows]:
         parser = _Parser(self, columns, as_text)
-        chunks = (chunk.without(self.skipped) for chunk in self._chunks())
+        chunks = self._chunks()
         first = list(islice(chunks, 2))
         # Several chunks are parsed side by side, and a single one on Arrow's own threads.
         for rows in (pooled if len(first) > 1 else map)(lambda chunk: list(parser.rows(chunk)), chain(first, chunks)):
@@ -181,6 +184,8 @@ class _Parser:
         self.attempts: list[Collection[str] | None] = [file.marks, None]
         if all(map(file.marks.isdisjoint, self.layout.body)):
             self.attempts.insert(0, ())
+        floats = file.point == "." and list(self.types.values()).count(_FLOAT) == self.layout.fields
+        self.grid = floats and () in self.attempts and list(columns) == list(range(self.layout.fields))
 
     def _plain_type(self, column: int) -> Any:
         """Only a guess from the first rows, which a chunk that does not fit it overrules."""
@@ -191,7 +196,7 @@ class _Parser:
             iso = None if file.options.missing else _ISO_DATE.fullmatch(first)
             return iso and pa.timestamp("us", iso["zone"] and "UTC")
         sure = file.options.decimal or file.delimiter == "," or file.point in map(only_mark, (first, *cells))
-        return pa.float64() if sure else pa.int64()
+        return _FLOAT if sure else pa.int64()
 
     def rows(self, chunk: Chunk) -> Iterator[Rows]:
         if not chunk.data or chunk.data.isspace():
@@ -210,6 +215,10 @@ class _Parser:
 
     def _by_arrow(self, chunk: Chunk) -> Any:
         """The columns, or None if the chunk is untidy."""
+        if self.grid and (columns := read_grid(chunk, len(self.keys))) is not None:
+            values, rows = from_numpy(columns.ravel()), columns.shape[1]
+            return pa.Table.from_arrays([values.slice(i * rows, rows) for i in self.columns], self.keys)
+        self.grid = False
         if not chunk.regular or (chunk.delimiter == " " and contains(chunk.data, "(?m)  |^ | $")):
             return None
         for i, marks in enumerate(attempts := self.attempts):

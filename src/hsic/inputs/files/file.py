@@ -31,6 +31,8 @@ class File(ABC):
     unnamed: Collection[str] = ()
     """The columns that are left out if they turn out to be empty."""
     problems: Mapping[str, ReadError] = {}
+    stated_rows: int = 0
+    """How many rows the file says that it has, if it says so."""
     delimiter: str | None = None
     """None unless the file is text, whose columns declare no types."""
     point: str = "."

@@ -173,9 +173,13 @@ class _Head:
                 column = {row[i] for _, row in below if i < len(row) and row != cells}
                 numbered = re.sub(r"\d+", "0", cell) in {re.sub(r"\d+", "0", other) for other in self.columns[i]}
                 measured = i in self.numeric and (_is_measure(cell) or _CENSORED.fullmatch(cell) or cell in self.marks)
-                if numbered or measured or cell in column:
+                if measured or ((numbered or cell in column) and not self._is_tick(i, cell)):
                     return True
         return False
+
+    def _is_tick(self, column: int, cell: str) -> bool:
+        """A survey's box holds its own name where it was ticked, so that name may be a heading or an answer."""
+        return set(self.columns[column]) == {cell, ""}
 
     def _groups_at(self, start: int) -> int | None:
         """The upper of two rows of names, where it names groups of columns and so has gaps."""
@@ -198,7 +202,7 @@ class _Head:
             return False
         if self._is_like_data(index):
             return False
-        words = [i for i in self.used if cells[i] not in self.marks]
+        words = [i for i in self.used if cells[i] not in self.marks and not self._is_tick(i, cells[i])]
         closed = [i for i in words if i in self.numeric or 2 * len(set(self.columns[i])) <= len(self.columns[i])]
         emptied = [i for i in self.numeric if not cells[i] and all(self.columns[i])]
         if not closed or len(closed) + len(emptied) < 2:

@@ -17,7 +17,7 @@ from hsic.inputs.files.folders import files_in
 from hsic.inputs.files.formats import open_file
 from hsic.inputs.files.options import ReadOptions
 from hsic.inputs.files.rules import Rule
-from hsic.inputs.files.table import Column, Table, counted, find_all
+from hsic.inputs.files.table import Column, Table, counted, find_all, listed
 from hsic.inputs.partitions.coding import block_of
 from hsic.inputs.partitions.source import Batch, Part, reduce_here
 
@@ -61,7 +61,7 @@ class Reader:
             raise next(iter(self.set_aside.values()))
         if not self.rules:
             raise ReadError(f"{name}: there are no columns to read.")
-        notes += [note if len(files) == 1 else f"{file.name}: " + note for file in files for note in file.notes]
+        notes += _notes_of(files)
         if comments := sorted(dataset.comments):
             more.append(f"Left out {counted(len(comments), 'comment')} among the data, from line {comments[0][1]} on.")
         self.notes = (*notes, *more, *(note for rule in self.rules.values() for note in rule.notes))
@@ -122,15 +122,25 @@ def _open(
         return [open_file(path, name, options)], [], []
     with naming(name):
         keys, notes = files_in(path)
+    largest = max(keys, key=lambda file: file.stat().st_size if file.exists() else 0)
     openers = {file: partial(open_file, file, os.path.join(name, file.relative_to(path)), options) for file in keys}
     # A small file may not show the layout that it shares with the largest.
-    like = openers[max(keys, key=lambda file: file.stat().st_size)]()
+    like = openers[largest]()
     files = reduce(partial(_open_like, like), list(openers.values()), "Opening")
     return files, list(keys.values()), notes
 
 
 def _open_like(like: File, opener: Any) -> list[File]:
     return [like if opener.args[1] == like.name else opener(like)]
+
+
+def _notes_of(files: Sequence[File]) -> list[str]:
+    """Each note once, however many files of a folder have it."""
+    having: dict[str, list[str]] = {}
+    for file in files:
+        for note in file.notes:
+            having.setdefault(note, []).append(file.name)
+    return [note if len(files) == 1 else f"In {listed(names, 1)}: " + note for note, names in having.items()]
 
 
 def _choose(dataset: Dataset, wanted: Sequence[str] | None) -> tuple[list[str], list[str]]:

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
+from hsic.inputs.arrow import in_basic_type
 from hsic.inputs.files import delimited
 from hsic.inputs.files.errors import ReadError
 from hsic.inputs.files.file import File, Rows
@@ -23,6 +24,8 @@ from hsic.runtime.extras import require_extra
 class StoredFile(File):
     """A file of Arrow tables, which `tables` reads in order."""
 
+    intervals: Collection[str] = ()
+
     def __init__(self, name: str, form: str, schema: Any, tables: Callable[[], Iterator[Any]] | None = None) -> None:
         self.name, self.facts, self.schema, self.tables = name, (form,), schema, tables
         self.names, self.hidden, self.problems = distinct_names(schema.names), {}, {}
@@ -31,7 +34,8 @@ class StoredFile(File):
         for column, field in zip(self.names, schema, strict=True):
             if column.startswith("__index_level_"):
                 self.hidden[column] = f"Left out the pandas index; it can be read as {column!r}."
-            if pa.types.is_nested(field.type) or field.type in (pa.binary(), pa.large_binary()):
+            kind = field.type if field.type == pa.uuid() else getattr(field.type, "storage_type", field.type)
+            if pa.types.is_nested(kind) or ("binary" in str(kind) and field.name not in self.intervals):
                 self.hidden[column] = f"Left out column {column!r}, which holds nested or binary values."
                 problem = f"{name}: column {column!r} holds nested or binary values. Store one value in each cell."
                 self.problems[column] = ReadError(problem)
@@ -49,6 +53,7 @@ class StoredFile(File):
 
     def _declared(self, position: int, column: Any) -> Any:
         """Parquet keeps a categorical of numbers as plain numbers, with a word from pandas beside them."""
+        column = in_basic_type(column)
         return column.dictionary_encode() if self.schema.field(position).name in self.categories else column
 
 
@@ -56,12 +61,13 @@ class ParquetFile(StoredFile):
     def __init__(self, path: Path, name: str) -> None:
         self.path, self.metadata = path, None
         with self._opened() as file:
-            super().__init__(name, "Parquet", file.schema_arrow)
-            # Parsing a long footer again for each part would take longer than reading the part.
-            self.metadata = file.metadata
             leaves = [file.schema.column(i) for i in range(len(file.schema))]
-        self.leaves = {leaf.path: i for i, leaf in enumerate(leaves)}
-        self.intervals = {leaf.path for leaf in leaves if leaf.converted_type == "INTERVAL"}
+            self.leaves = {leaf.path: i for i, leaf in enumerate(leaves)}
+            self.intervals = {leaf.path for leaf in leaves if leaf.converted_type == "INTERVAL"}
+            super().__init__(name, "Parquet", file.schema_arrow)
+            self.repeats = len(set(self.schema.names)) < len(self.schema)
+            # Parsing a long footer again for each part would take longer than reading the part.
+            self.metadata, self.stated_rows = file.metadata, file.metadata.num_rows
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"metadata": None}
@@ -94,13 +100,12 @@ class ParquetFile(StoredFile):
 
     def _tables(self, part: list[int], columns: Sequence[int]) -> Iterator[Any]:
         names = [self.schema.field(i).name for i in columns]
-        repeated = len(set(self.schema.names)) < len(self.schema)
         with self._opened() as file:
             left = sum(file.metadata.row_group(group).num_rows for group in part)
             size = source.batch_rows(len(columns))
-            for batch in file.iter_batches(size, part, None if repeated else names, False) if left else ():
+            for batch in file.iter_batches(size, part, None if self.repeats else names, False) if left else ():
                 left -= len(batch)
-                yield batch.select(list(columns) if repeated else names)
+                yield batch.select(list(columns) if self.repeats else names)
         if left:
             raise ReadError(f"the file is damaged: {left:,} of its rows cannot be read.")
 
@@ -114,7 +119,8 @@ class ParquetFile(StoredFile):
     def stated(self, column: int) -> Profile | None:
         field = self.schema.field(column)
         kind = "category" if field.name in self.categories else kind_of(field.type)
-        if kind == "text" or field.name in self.intervals or len(self.leaves) < len(self.schema):
+        unusual = field.name in self.intervals or isinstance(field.type, pa.BaseExtensionType)
+        if kind == "text" or unusual or self.repeats:
             return None
         if pa.types.is_null(field.type):
             return Profile()

@@ -32,7 +32,7 @@ class Table(Mapping[str, Block]):
     """The columns that could not be read, each with the error that asking for it raises."""
 
     def __contains__(self, name: object) -> bool:
-        return any(name_key(str(name)) == name_key(other) for other in self.columns)
+        return name in self.columns or any(name_key(str(name)) == name_key(other) for other in self.columns)
 
     def __getitem__(self, name: str) -> Block:
         try:

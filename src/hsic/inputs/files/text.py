@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import os
 import re
 import threading
 from collections.abc import Collection, Iterable, Iterator
@@ -15,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hsic.inputs.files.errors import ReadError, ask, not_data, option
+from hsic.runtime.arrays import spans
 from hsic.runtime.remedies import Message
 
 Row: TypeAlias = tuple[int, list[str]]
@@ -29,9 +31,7 @@ def blocks(stream: BinaryIO, size: int, encoding: str | None) -> Iterator[bytes]
     """Whole lines in UTF-8, about `size` bytes at a time, that end in a line feed whatever they ended in."""
     decoder, rest = None, b""
     while True:
-        data = stream.read(size)
-        data += stream.readline(2**16)
-        ended = not data
+        ended = not (data := _read_on(stream, size))
         # ASCII is UTF-8 already, and says nothing of the encoding of what follows.
         if decoder is None and (encoding or not data.isascii() or b"\0" in data[:100]):
             decoder = codecs.getincrementaldecoder(encoding or _encoding_of(data))()
@@ -52,6 +52,16 @@ def blocks(stream: BinaryIO, size: int, encoding: str | None) -> Iterator[bytes]
             return
 
 
+def _read_on(stream: BinaryIO, size: int) -> bytes:
+    """`size` bytes and the rest of their last line, in one piece where the stream can be looked ahead in."""
+    if not stream.seekable():
+        return stream.read(size) + stream.readline(2**16)
+    start = stream.seek(size, os.SEEK_CUR) - size
+    size += len(stream.readline(2**16))
+    stream.seek(start)
+    return stream.read(size)
+
+
 def _encoding_of(data: bytes) -> str:
     import chardet
 
@@ -67,7 +77,9 @@ def _not_text(encoding: str | None) -> ReadError:
 
 
 def count_lines(data: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))
+    """Several times faster than `bytes.count`, in pieces that stay in the cache."""
+    text = np.frombuffer(data, np.uint8)
+    return sum(int(np.count_nonzero(text[piece] == ord("\n"))) for piece in spans(len(text), 2**17))
 
 
 def contains(data: bytes, pattern: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from hsic.inputs.arrow import known_values, strings, to_numpy, truths
+from hsic.inputs.arrow import in_basic_type, known_values, strings, to_numpy, truths
 from hsic.inputs.columns import EXACT_INTEGERS, Block, UnusableColumnError, from_objects, numbers_as_text
 from hsic.inputs.partitions.source import Batch, total
 from hsic.runtime.arrays import Array
@@ -27,7 +27,7 @@ def labelled(labels: Sequence[str | None]) -> Any:
 
 def standard(column: Any, where: str) -> Any:
     """A NumPy, pandas or Arrow column as Arrow floats, integers, timestamps, durations or labels."""
-    column = _as_arrow(column, where)
+    column = _as_arrow(in_basic_type(_as_arrow(column, where)), where)
     kind, types = column.type, pa.types
     if types.is_float64(kind) or types.is_float32(kind) or types.is_integer(kind) or types.is_duration(kind):
         return column
@@ -76,7 +76,7 @@ def _as_arrow(column: Any, where: str) -> Any:
     if column.dtype == object or column.dtype.name.startswith(("interval", "Sparse")):
         return from_objects(column.tolist(), where)
     if isinstance(column.dtype, np.dtype):
-        column = np.asanyarray(column)
+        column = np.asanyarray(column, column.dtype.newbyteorder("="))
         column = column.astype(f"{column.dtype.kind}8[s]") if column.dtype in _CALENDAR_UNITS else column
     try:
         return _as_arrow(pa.array(column, from_pandas=column.dtype.kind != "f"), where)

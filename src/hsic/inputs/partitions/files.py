@@ -28,8 +28,8 @@ def is_large(path: Path, columns: Sequence[str] | None) -> bool:
     with suppress(ValueError, OSError):
         form, compression = format_of(path) if path.is_file() else ("", None)
         if form == "Parquet":
-            file: Any = open_file(path, str(path), ReadOptions())
-            return bool(file.metadata.num_rows * len(columns or file.names) > LARGE_PARQUET)
+            file = open_file(path, str(path), ReadOptions())
+            return file.stated_rows * len(columns or file.names) > LARGE_PARQUET
         if form in ("text", "JSON Lines", "Arrow"):
             return path.stat().st_size * (_COMPRESSION if compression else 1) > LARGE_TEXT
     return path.is_dir()
