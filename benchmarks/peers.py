@@ -7,8 +7,10 @@ processor time, which with OMP_NUM_THREADS=1 is fair on a busy machine.
 """
 
 import sys
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from common import duration, numpy_cka, print_table
@@ -105,6 +107,20 @@ def tests():
     yield "`Gaussian()`, `Spectral()`, 5,000 rows", spectral, "KCI", lambda: KCI_UInd().compute_pvalue(x, y)
 
 
+def stream():
+    import duckdb
+    import scale
+
+    with tempfile.TemporaryDirectory() as folder:
+        scale.write(path := Path(folder, "rows.parquet"), 10**8)
+        yield (
+            "100 million rows of Parquet",
+            lambda: scale.test(scale.FileSource(path, ["x", "y"], hsic.ReadOptions()), ["x"], ["y"]),
+            "two sums in DuckDB",
+            lambda: [duckdb.execute(scale.SUMS, [str(path)]).fetchall() for _ in range(2)],
+        )
+
+
 def searches():
     x, y = data(60_000)
     z = np.random.default_rng(0).normal(size=len(x))
@@ -121,24 +137,26 @@ def groups():
 
 
 def headline():
-    """dcor's time grows in step with its permutations, so it makes a tenth of them."""
     import dcor
 
     for n, columns in (1500, 1), (2000, 20):
         x, y = data(n, columns)
-        peer = partial(dcor.independence.distance_covariance_test, x, y, num_resamples=99, random_state=0)
-        yield f"`Gaussian()` test, {n:,} × {columns}", default_test(x, y, kernel=hsic.Gaussian()), "dcor", peer
-        yield f"default test, {n:,} × {columns}", default_test(x, y), "dcor", peer
+        # dcor's time is a fixed part and a part for each permutation, so two short runs give that of 999.
+        peer = partial(dcor.independence.distance_covariance_test, x, y, random_state=0)
+        few, more = in_turns(partial(peer, num_resamples=1), partial(peer, num_resamples=51))
+        seconds = few + (more - few) * 998 / 50
+        yield f"`Gaussian()` test, {n:,} × {columns}", default_test(x, y, kernel=hsic.Gaussian()), "dcor", seconds
+        yield f"default test, {n:,} × {columns}", default_test(x, y), "dcor", seconds
 
 
 def rows(sections):
     for section in sections:
         for job, ours, name, peer in section():
-            mine, theirs = in_turns(ours, peer)
+            mine, theirs = in_turns(ours, peer) if callable(peer) else (min(in_turns(ours, ours)), peer)
             yield job, duration(mine), f"{name}, {duration(theirs)}", f"{theirs / mine:,.2f}"
 
 
 if __name__ == "__main__":
-    SECTIONS = [penalty, distance, linear, tests, searches, groups, headline]
+    SECTIONS = [penalty, distance, linear, tests, stream, searches, groups, headline]
     named = [section for section in SECTIONS if section.__name__ in sys.argv]
     print_table(["Job", "hsic", "Peer", "Ratio"], rows(named or SECTIONS))

@@ -1,18 +1,14 @@
 """Screening: speed against a loop over causal-learn's KCI, error rates on null tables, the far tail, and power.
 
-    python benchmarks/screen.py [speed] [rates] [tail] [spellman] [power]
-
-The last two need the public data and the power suite in ../shared.
+python benchmarks/screen.py [speed] [rates] [tail] [power]
 """
 
-import runpy
 import sys
-import time
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 from common import best_time, duration, print_table
+from relations import ONE_COLUMN
 
 import hsic
 from hsic.engine.schemes import random_orders
@@ -20,7 +16,6 @@ from hsic.inference.screening.columns import named_blocks
 from hsic.inference.screening.in_memory import encode_all
 from hsic.inference.screening.margins import level_kernels, norms
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 MARGINS = {
     "normal": lambda r, size: r.normal(size=size),
     "heavy tails": lambda r, size: r.standard_t(1.5, size) ** 2,
@@ -132,37 +127,21 @@ def tail():
     print_table(("Columns", "Rows", *(f"at {level:g}" for level in levels)), rows())
 
 
-def spellman():
-    table = hsic.read_table(SHARED / "data" / "spellman.csv")
-    genes, r = np.hstack([table[name].values for name in table if name != "time"]), np.random.default_rng(0)
-
-    def row(name, tables):
-        began = time.perf_counter()
-        results = [hsic.screen(each, table["time"], rng=0) for each in tables]
-        seconds = (time.perf_counter() - began) / len(results)
-        small = ", ".join(str(np.count_nonzero(result.pairs["pvalue"] < 0.001)) for result in results)
-        return name, small, ", ".join(str(result.n_dependent) for result in results), duration(seconds)
-
-    cases = {"as measured": [genes], "each gene shuffled": [r.permuted(genes, axis=0) for _ in range(5)]}
-    print_table(("4,381 genes against time", "p < 0.001", "Discoveries", "Time"), (row(*c) for c in cases.items()))
-
-
-def power(runs=200):
+def power(runs=60):
     def rows():
         found = []
-        for shape in runpy.run_path(str(SHARED / "shapes.py"))["SHAPES"]:
+        for shape in ONE_COLUMN:
             samples = [shape(np.random.default_rng(seed), 100) for seed in range(runs)]
-            if samples[0][0].ndim == 1:
-                single = [hsic.independence_test(x, y, rng=0).reject for x, y in samples]
-                analytic = [hsic.feature_scores(x[:, None], y)[1][0] <= 0.05 for x, y in samples]
-                found.append(np.mean([single, analytic], axis=1))
-                yield shape.__name__, *(f"{rate:.2f}" for rate in found[-1])
+            single = [hsic.independence_test(x, y, rng=0).reject for x, y in samples]
+            analytic = [hsic.feature_scores(x[:, None], y)[1][0] <= 0.05 for x, y in samples]
+            found.append(np.mean([single, analytic], axis=1))
+            yield shape.__name__, *(f"{rate:.2f}" for rate in found[-1])
         yield "mean", *(f"{rate:.3f}" for rate in np.mean(found, axis=0))
 
     print_table(("Power at n = 100", "independence_test", "screen, analytic tail alone"), rows())
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (speed, rates, tail, spellman, power)}
-    for name in sys.argv[1:] or list(sections)[: 5 if SHARED.is_dir() else 3]:
+    sections = {section.__name__: section for section in (speed, rates, tail, power)}
+    for name in sys.argv[1:] or sections:
         sections[name]()

@@ -1,22 +1,21 @@
 """Level and power beside the peers: the tables of docs/validation.md. About eight minutes on two cores.
 
-Name some of the sections (power, level, nulls, large, tails) to run only those. The power suite is read from
-shapes.py in the folder `shared` beside the checkout.
+Name some of the sections (power, level, nulls, large, tails) to run only those.
 """
 
-import runpy
 import sys
 from functools import partial
 from multiprocessing import Pool
-from pathlib import Path
 
 import numpy as np
 import tails
 from common import print_table
+from relations import ONE_COLUMN, SEVERAL_COLUMNS
 from scipy import signal, special
 from threadpoolctl import threadpool_limits
 
 import hsic
+from hsic.engine import planner
 
 GAUSSIAN = hsic.Gaussian()
 
@@ -40,10 +39,6 @@ def lingam(x, y, seed):
 def rates(pool, trial, runs):
     """The p-values of `runs` trials, each given its seed."""
     return np.array(pool.map(trial, range(runs), chunksize=25))
-
-
-def suite():
-    return runpy.run_path(str(Path(__file__).resolve().parents[2] / "shared" / "shapes.py"))["SHAPES"]
 
 
 POWER_TESTS = {
@@ -202,19 +197,17 @@ def large_trial(index, seed):
     if np.ndim(shape(rng, 5)[0]) == 1:
         x, y = diluted(shape, 2000, 0.2, rng)
         return ours(x, y, seed, null=FEW), ours(x, y, seed, null=FEW, approximation=hsic.Binned())
-    from hsic.grams import choose
-
     x, y = diluted(shape, 600, 0.4, rng)
-    exact, limit = ours(x, y, seed, null=FEW), choose.DENSE_SEARCH_ROWS
-    choose.DENSE_SEARCH_ROWS = 0
+    exact, limit = ours(x, y, seed, null=FEW), planner.DENSE_SEARCH_ROWS
+    planner.DENSE_SEARCH_ROWS = 0
     approximate = ours(x, y, seed, null=FEW)
-    choose.DENSE_SEARCH_ROWS = limit
+    planner.DENSE_SEARCH_ROWS = limit
     return exact, approximate
 
 
 def large(pool):
     def row(label, indices):
-        rejected = np.concatenate([rates(pool, partial(large_trial, i), 100) <= 0.05 for i in indices])
+        rejected = np.concatenate([rates(pool, partial(large_trial, i), 50) <= 0.05 for i in indices])
         return label, *(f"{share:.3f}" for share in rejected.mean(axis=0))
 
     one = [i for i, shape in enumerate(SHAPES) if np.ndim(shape(np.random.default_rng(0), 5)[0]) == 1]
@@ -223,7 +216,7 @@ def large(pool):
     print_table(["Shapes", "Exact", "Large-sample path"], (row(*group) for group in groups.items()))
 
 
-SHAPES = suite()
+SHAPES = ONE_COLUMN + SEVERAL_COLUMNS
 SECTIONS = {"power": power, "level": level, "nulls": nulls, "large": large, "tails": lambda pool: tails.main()}
 
 if __name__ == "__main__":

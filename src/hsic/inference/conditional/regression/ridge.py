@@ -8,7 +8,7 @@ import numpy as np
 from hsic.grams.factor import product
 from hsic.inference.conditional.regression.basis import Basis
 from hsic.runtime.arrays import Array, spans
-from hsic.runtime.threads import parallel
+from hsic.runtime.threads import parallel, scipy_linalg
 
 UNPENALISED = 1e10
 """A prior variance, relative to the noise over a function's sum of squares, that only keeps the solve regular."""
@@ -27,11 +27,10 @@ def mackay_update(signal: Array, used: Array, sizes: Array) -> Array:
 
 def _inverse_root(gram: Array, penalties: Array) -> Array:
     """R such that R.T @ R is the inverse of gram + diag(penalties)."""
-    from scipy.linalg.lapack import dpotrf, dtrtri
-
+    lapack = scipy_linalg().lapack
     if not len(gram):
         return gram
-    return np.asarray(dtrtri(dpotrf(gram + np.diag(penalties), lower=True)[0], lower=True)[0])
+    return np.asarray(lapack.dtrtri(lapack.dpotrf(gram + np.diag(penalties), lower=True)[0], lower=True)[0])
 
 
 @dataclass(frozen=True)
