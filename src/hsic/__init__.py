@@ -11,7 +11,7 @@ from hsic.grams.approximations import Binned, Exact, Nystrom, RandomFeatures
 from hsic.grams.factor import Factor
 from hsic.inference.bootstrap import bootstrap_test
 from hsic.inference.causal import dowhy_test, pgmpy_test, register_causal_learn, tigramite_test
-from hsic.inference.comparing import TwoSampleResult, two_sample_test
+from hsic.inference.comparing import ColumnChange, PairChange, TwoSampleResult, two_sample_test
 from hsic.inference.conditional import conditional_test
 from hsic.inference.independence import independence_test
 from hsic.inference.joint import joint_test
@@ -51,6 +51,7 @@ __all__ = [
     "CKAAccumulator",
     "CKAMatrix",
     "CKAResult",
+    "ColumnChange",
     "Delta",
     "Distance",
     "DistanceSummary",
@@ -65,6 +66,7 @@ __all__ = [
     "Linear",
     "Matern",
     "Nystrom",
+    "PairChange",
     "Permutation",
     "Polynomial",
     "Precomputed",
