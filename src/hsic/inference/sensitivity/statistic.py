@@ -38,7 +38,7 @@ class Influences(Family):
             len(kernels) - 1,
         )
         y = _coarse(factor_of(sample["y"], kernels[last], None, rng)) if kernels[last].searches else self.factor(last)
-        y = (y if self.weights is None else weighted(y, self.weights)).leading()
+        y = y if self.weights is None else weighted(y, self.weights)
 
         def pair(j: int) -> GramPair:
             x = (
