@@ -183,6 +183,11 @@ AMBIGUOUS = {
         "the day comes",
         "Date order: day first",
     ),
+    "stray line": (
+        "a,b\n1,2\n3,4\n5,1\na,b\n" + "".join(f"{i},{i * i % 7}\n" for i in ROWS),
+        "line 5 is not data",
+        "Line to skip: 5",
+    ),
     "missing code": (
         "a,b\n" + "".join(f"{i * 7 % 31},{i % 9}\n" for i in range(60)) + "-999,1\n-999,4\n-999,2\n",
         "-999 marks",
@@ -211,6 +216,9 @@ def test_a_workbook_asks_for_its_sheet_and_a_flag_stays_with_its_file(tab, tmp_p
         tab.open(address).click("the data are in 'geyser'")
         assert len(tab.each(".ranked")) == 1
         tab.press("#reading summary")
+        tab.set("option-encoding", "nonsense")
+        assert "encoding must name one" in tab.each("#notice")[0]
+        tab.click("Close", "#notice")
         tab.set("option-sheet", "birds")
         assert len(tab.each(".ranked")) == 21
         tab.upload(tmp_path / "plain.csv")

@@ -50,7 +50,9 @@ class Ruler:
         return (self.low <= values) & (values <= self.high)
 
     def labels(self) -> list[tuple[float, str]]:
-        return [(round(100 * share, 2), text) for at, text in self.ticks if 0 <= (share := float(self.share(at))) <= 1]
+        """The ticks that are in view, at percentages."""
+        shares = [(float(self.share(at)), text) for at, text in self.ticks]
+        return [(round(100 * share, 2), text) for share, text in shares if 0 <= share <= 1]
 
     def widest(self) -> str:
         return max((text for _, text in self.labels()), key=display_width, default="")

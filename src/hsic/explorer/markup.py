@@ -4,6 +4,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hsic.presentation.words.common import shortened
+
 TEMPLATES = Environment(
     loader=PackageLoader("hsic.explorer", "page"),
     autoescape=True,
@@ -11,5 +13,6 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+TEMPLATES.filters["shortened"] = shortened
 pieces: Any = TEMPLATES.get_template("pieces.html").module
 """The macros that panels fill their slots with."""

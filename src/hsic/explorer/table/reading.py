@@ -10,7 +10,7 @@ from hsic.explorer.controls import Controls
 from hsic.explorer.markup import pieces
 from hsic.explorer.session import Panel, Slots
 from hsic.inputs.files import ReadOptions
-from hsic.inputs.files.table import listed
+from hsic.inputs.files.table import counted, listed
 from hsic.runtime.remedies import Message, Remedy, message_of
 
 _MOST_QUESTIONS = 5
@@ -28,6 +28,7 @@ def _show(controls: Controls) -> Slots:
         return slots | {"description": "The file has not been read.", "refusal": _question(refusal, options)}
     return slots | {
         "description": table.description,
+        "note-count": f" ({counted(len(table.notes), 'note')})" if table.notes else "",
         "reading-notes": pieces.lines(in_page_terms(note, options) for note in table.notes),
         "set-aside": _questions(table.set_aside, options),
     }
@@ -53,10 +54,9 @@ def _question(refusal: Exception, options: ReadOptions, title: str = "") -> str:
     """The reader ends on a sentence that lists the choices. Buttons take its place."""
     message, choices = message_of(refusal), _choices(refusal)
     if choices:
-        *before, last = message.pieces[: message.pieces.index(choices[0])]
-        message = Message(*before, str(last).removesuffix(" Pass "))
+        message = Message(*message.pieces[: message.pieces.index(choices[0])])
     buttons = [(each.label, {"options": chosen(options.choosing(each))}) for each in choices]
-    return pieces.question(title, in_page_terms(message, options), buttons)
+    return pieces.question(title, Markup(in_page_terms(message, options).removesuffix(" Pass ")), buttons)
 
 
 def _chips(options: ReadOptions) -> Iterator[tuple[str, dict[str, Any]]]:

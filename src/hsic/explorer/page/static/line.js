@@ -2,7 +2,7 @@
 import { change, onChange, state } from "./state.js";
 import { all, fill, notify, one, showWork } from "./view.js";
 
-let socket, number = 0;
+let socket, number = 0, accepted = {};
 
 export function ask() {
   if (socket?.readyState !== WebSocket.OPEN) return;
@@ -24,24 +24,27 @@ function receive({ number: answered, stale = [], slots = {}, progress, gone, ref
     return change({ file: "" });
   }
   if (refused) notify(refused);
+  else accepted = state.options;
+  if (state.options !== accepted) return change({ options: accepted });
   for (const panel of all("[data-panel]")) panel.classList.toggle("stale", stale.includes(panel.dataset.panel));
   if (progress || !stale.length) showWork(progress);
   document.body.setAttribute("aria-busy", `${stale.length > 0}`);
 }
 
-function stopped() {
-  one("#everything").disabled = one("#everything").inert = true;
-  document.body.setAttribute("aria-busy", "false");
-  notify("The explorer has stopped. Run hsic explore again, and open the address that it prints.", { lasting: true });
+function setStopped(stopped) {
+  one("#everything").disabled = one("#everything").inert = stopped;
+  document.body.setAttribute("aria-busy", `${!stopped}`);
+  const advice = "Reload the page, or run hsic explore again and open the address that it prints.";
+  notify(stopped ? `The explorer has stopped, or cannot be reached. ${advice}` : "", { lasting: true });
 }
 
 // A page that the Back button brings back from the browser's cache is shown again, but not loaded again.
 addEventListener("pageshow", () => {
-  document.body.setAttribute("aria-busy", "true");
+  setStopped(false);
   socket = new WebSocket(`ws://${location.host}/line`);
   socket.onopen = ask;
   socket.onmessage = (event) => receive(JSON.parse(event.data));
-  socket.onclose = stopped;
+  socket.onclose = () => setStopped(true);
 });
 addEventListener("pagehide", () => {
   socket.onclose = null;
