@@ -105,16 +105,22 @@ class Session:
 
     def _listener(self, panel: Panel, controls: Controls) -> Callable[[str, int, int | None], None]:
         due = time.monotonic() + _PATIENCE
+        unfinished: dict[str, dict[str, Any]] = {}
 
         def listen(step: str, done: int, total: int | None) -> None:
             nonlocal due
+            unfinished[step] = {"step": step, "done": done, "total": total}
+            # Steps have steps within them, and the one with the most parts says most about the whole.
+            progress = max(unfinished.values(), key=lambda each: each["total"] or 0)
+            if done == total:
+                del unfinished[step]
             if time.monotonic() < due:
                 return
             due = time.monotonic() + _PATIENCE / 3
             with self._changed:
                 if not self._open or _differ(controls, self._controls, panel.reads):
                     raise _Superseded
-                self._reply(progress={"step": step, "done": done, "total": total})
+                self._reply(progress=progress)
 
         return listen
 
