@@ -7,8 +7,9 @@ import numpy as np
 from hsic.kernels.adaptive import cosines
 from hsic.runtime.arrays import Array
 
-_LEVERAGE = 0.4
-"""The most that one row may weigh in a fit. A function that singles out a row correlates perfectly by chance."""
+_LEVERAGE = 0.1, 0.4
+"""The most that one row may weigh in a fit: of many rows, and of 200 or fewer, which need more to fit a fine wave.
+Functions that single out a row or two correlate perfectly by chance."""
 _TAIL = 0.008
 """Normal scores are flat beyond this share, or what the cosines leave of them would single out the extreme rows."""
 
@@ -50,7 +51,8 @@ class Basis:
         inverse = np.array([places.setdefault(margin.tobytes(), len(places)) for margin in counts])
         counts = counts[np.unique(inverse, return_index=True)[1]]
         n, levels = np.maximum(counts.sum(axis=1), 1), counts.shape[1]
-        size = int(np.clip(min(levels - 1, n.max() * _LEVERAGE / 2, most), 1, None))
+        limits = n * (200 * _LEVERAGE[1] / n).clip(*_LEVERAGE)
+        size = int(np.clip(min(levels - 1, limits.max() / 2, most), 1, None))
         first, second, *rest = cosines(midranks(counts), max(size, 2))
         # The first cosine is nearly the normal score, so the second, which is a parabola, goes before it.
         raw = np.stack([np.ones(counts.shape), normal_scores(counts), second, first, *rest][: size + 1], axis=2)
@@ -60,7 +62,7 @@ class Basis:
         orthonormal = np.empty(raw.shape)
         orthonormal[margins, order] = np.linalg.qr((raw * roots)[margins, order])[0]
         functions = np.divide(orthonormal, roots, out=np.zeros(raw.shape), where=roots > 0)[:, :, 1:]
-        light = (functions**2).cumsum(axis=2).max(axis=1) <= _LEVERAGE * n[:, None]
+        light = (functions**2).cumsum(axis=2).max(axis=1) <= limits[:, None]
         usable = np.minimum(np.maximum(light.sum(axis=1), 1), np.count_nonzero(counts, axis=1) - 1).clip(0)
         functions *= np.arange(size) < usable[:, None, None]
         functions = np.ascontiguousarray(functions[:, :, : max(usable.max(), 1)])

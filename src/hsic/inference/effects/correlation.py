@@ -72,8 +72,8 @@ def _fit(counts: Array, ordered: tuple[bool, bool], binned: tuple[Array, Array])
     found[:2] *= evident
     found[2] = np.maximum(found[2], hidden(n, x_free, y_free))
     lost = _lost_in_bins(f, x_shares, binned[0]) + _lost_in_bins(g, y_shares, binned[1])
-    # The loss is known only roughly, so the interval runs from none of it to twice as much.
-    found = (found * np.sqrt(1 + np.multiply.outer([1, 0, 2], lost))).clip(0, 1)
+    # The loss is known only roughly, so the interval runs from half of it to half as much again.
+    found = (found * np.sqrt(1 + np.multiply.outer([1, 0.5, 1.5], lost))).clip(0, 1)
     # A sharp step leaves a few hundredths to functions that are finer than any here.
     found[2, (found[2] > 0.95) & ((sizes[0] > 0.7 * x.usable) & ordered[0] & binned[0].any(axis=1))] = 1
     found[2, (found[2] > 0.95) & ((sizes[1] > 0.7 * y.usable) & ordered[1] & binned[1].any(axis=1))] = 1

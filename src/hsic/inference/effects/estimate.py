@@ -6,7 +6,8 @@ import numpy as np
 
 from hsic.runtime.arrays import Array
 
-Z_95 = 1.959964
+_ERRORS = 1.05 * 1.96
+"""Half an interval. Choosing the functions adds about a tenth to the variance; benchmarks/strength.py checks that."""
 
 
 def without_overfit(correlation: Array, x_share: Any, y_share: Any) -> Array:
@@ -33,7 +34,7 @@ def estimate(correlation: Array, influence: Array, n: Any, x_free: Any, y_free: 
     error = np.sqrt(np.maximum(influence, (1 - r**2) ** 6) / np.maximum(n - 3, 1e-9)) / (1 - r**2)
     # A table with no row off its diagonal has no variance of its own, and three such rows may have been missed.
     exact = r > 1 - 1e-9
-    ends = np.tanh(np.arctanh(r) + Z_95 * np.multiply.outer([0, -1, 1], error))
+    ends = np.tanh(np.arctanh(r) + _ERRORS * np.multiply.outer([0, -1, 1], error))
     ends = np.where(exact, np.stack([np.ones_like(r), 1 - 6 / np.maximum(n, 1) + 0 * r, np.ones_like(r)]), ends)
     rows = np.maximum(n - 1, 1)
     return without_overfit(ends.clip(0), x_free / rows, y_free / rows)
