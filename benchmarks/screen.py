@@ -8,22 +8,10 @@ import tracemalloc
 
 import numpy as np
 from common import best_time, duration, print_table
+from fit_tail import MARGINS, far_pairings
 from relations import ONE_COLUMN
 
 import hsic
-from hsic.engine.schemes import random_orders
-from hsic.inference.screening.columns import named_blocks
-from hsic.inference.screening.in_memory import encode_all
-from hsic.inference.screening.margins import level_kernels, norms
-
-MARGINS = {
-    "normal": lambda r, size: r.normal(size=size),
-    "heavy tails": lambda r, size: r.standard_t(1.5, size) ** 2,
-    "ties": lambda r, size: r.poisson(1.2, size),
-    "85% zeros": lambda r, size: r.lognormal(size=size) * (r.random(size) < 0.15),
-    "binary": lambda r, size: r.random(size) < 0.3,
-    "categories": lambda r, size: np.minimum(r.zipf(1.7, size), 8).astype(str),
-}
 
 
 def speed():
@@ -72,41 +60,6 @@ def rates():
     print_table(("Columns", "Rows", "Missing", *(f"p <= {level:g}" for level in levels), "Discoveries"), rows())
 
 
-def far_pairings(table, rng, particles=400):
-    """Yield orders of y with ever larger scores and their permutation tails, by multilevel splitting."""
-    columns, codes, _ = encode_all(named_blocks(table), {"x", "y"})
-    n, sides = codes.shape[1], []
-    for column, rows in zip(columns, codes, strict=True):
-        basis, weights = column.features.values[rows], column.features.weights
-        basis = basis - basis.mean(axis=0)
-        size = norms(level_kernels(column.features.values, weights), column.levels.counts[None])[0]
-        weights = weights * (column.kernel_set.search_weights / np.where(size > 0, size, np.inf))[:, None]
-        diagonals = basis**2 @ weights.T
-        sides.append((np.hstack([basis, diagonals - diagonals.mean(axis=0)]), weights, diagonals.sum(axis=0)))
-    (x, x_weights, x_trace), (y, y_weights, y_trace) = sides
-    a, b = x_weights.shape[1], y_weights.shape[1]
-
-    def score(products):
-        inner = x_weights @ products[:, :a, :b] ** 2 @ y_weights.T - products[:, a:, b:] * n / (n - 2)
-        return (inner - np.outer(x_trace, y_trace) / (n - 1)).max(axis=(1, 2))
-
-    orders, every, tail = random_orders(particles + 1, n, rng)[1:], np.arange(particles), 1.0
-    products = x.T @ y[orders]
-    scores = score(products)
-    while len(kept := np.flatnonzero(scores > (bar := np.quantile(scores, 0.7, method="lower") + 1e-9))) >= 5:
-        tail *= len(kept) / particles
-        yield orders[kept[scores[kept].argmin()]], tail
-        copies = rng.choice(kept, particles)
-        orders, products, scores = orders[copies], products[copies], scores[copies]
-        for _ in range(max(16, n // 4)):
-            i, j = rng.integers(n, size=(2, particles))
-            first, second = orders[every, i], orders[every, j]
-            swapped = products + (x[i] - x[j])[:, :, None] * (y[second] - y[first])[:, None, :]
-            moved = np.flatnonzero((new := score(swapped)) > bar)
-            products[moved], scores[moved] = swapped[moved], new[moved]
-            orders[moved, i[moved]], orders[moved, j[moved]] = second[moved], first[moved]
-
-
 def tail():
     levels = (1e-3, 1e-5, 1e-7, 1e-9)
 
@@ -115,7 +68,7 @@ def tail():
             for name, draw in MARGINS.items():
                 r = np.random.default_rng(7)
                 x, y, ratios = draw(r, n), draw(r, n), []
-                for order, true in far_pairings({"x": x, "y": y}, r):
+                for order, _, true in far_pairings({"x": x, "y": y}, r):
                     if true <= levels[len(ratios)]:
                         found = hsic.screen({"x": x, "y": y[order]}, null=hsic.Spectral()).pairs["pvalue"][0]
                         ratios.append(f"{found / true:,.1f}")

@@ -4,9 +4,8 @@ One kernel pair's tail is the heavier of two curves. A gamma with the exact firs
 contribute. Where rare rows dominate, a few coincidences among them give a large score, and their number is Poisson:
 a tail that no moment fit reaches. The kernel pairs' tails are then added, less their overlap.
 
-The named constants were tuned to permutation tails down to 1e-8, simulated for 273 pairs of smooth, tied, sparse
-and categorical margins of 10 to 1000 rows, with an overstatement of the evidence costing far more than the reverse.
-benchmarks/screen.py measures the error rates afresh.
+benchmarks/fit_tail.py fits the four constants to permutation tails down to 1e-8, for smooth, tied, sparse and
+categorical margins, and shows what each buys. benchmarks/screen.py measures the error rates on other samples.
 """
 
 from typing import NamedTuple
@@ -16,18 +15,14 @@ import numpy as np
 from hsic.runtime.arrays import Array
 from hsic.tails.moments import EDGE_PATTERNS
 
-_BODY = 0.5
-"""Below this score the tail is joined to 1 by a straight line."""
-_ONSET = 6.5
-"""The score at which the lesser axes give half of their full help to the leading one."""
 _BOUND = 0.7
-"""How much faster than a Poisson count's the tail falls as the correlation nears 1."""
-_SMOOTH = 0.75
+"""How much faster than a Poisson count's the tail falls as the correlation nears 1, which it cannot pass."""
+_SMOOTH = 1.7
 """How much faster both tails fall as CKA nears 1, where neither side has just two values."""
-_SEPARATION = 0.44
+_SEPARATION = 0.52
 """How quickly kernels that differ become separate chances of a large score."""
-_MARGIN = 0.04
-"""A margin of safety: the share added to a p-value for each factor of e below 0.05."""
+_MARGIN = 0.12
+"""The share added to a p-value for each factor of e below 0.05. The lesser axes, which are left out, add to a tail."""
 
 
 class NullShape(NamedTuple):
@@ -82,10 +77,9 @@ def log_gamma_tail(z: Array, skew: Array, damping: Array | float = 0.0) -> Array
 
 
 def _log_poisson_tail(z: Array, lead: Array, jump: Array, bound: Array, damping: Array) -> Array:
-    """The tail of lead * (s**2 - jump * s - 1) / sqrt(2) and lesser axes, where s is a standardised Poisson count."""
+    """The tail of lead * (s**2 - jump * s - 1) / sqrt(2), where s is a standardised Poisson count."""
     share = np.minimum(lead * lead, 1)
-    needed = z - (1 - share) * z * z / (2 * (z + _ONSET))
-    count = jump / 2 + np.sqrt(jump**2 / 4 + 1 + needed * 2**0.5 / lead)
+    count = jump / 2 + np.sqrt(jump**2 / 4 + 1 + z * 2**0.5 / lead)
     excess = count * jump
     rate = ((1 + excess) * np.log1p(excess) - excess) / jump**2 * (1 + bound * count**2 + damping / (1 + excess))
     return np.log(_mills(count) * np.sqrt(1 + excess) / share) - rate
@@ -97,7 +91,7 @@ def log_tail(thresholds: Array, x: NullShape, y: NullShape, n: Array, live: Arra
     `thresholds`, and `live`, which marks those that take part, are pairs by x's kernels by y's kernels.
     """
     rows = n.astype(np.float32)[:, None]
-    z = np.maximum(thresholds.astype(np.float32), _BODY)
+    z = np.maximum(thresholds.astype(np.float32), 0)
     skew = np.maximum(skewness(x, y, n), 0.02)
     jump = np.maximum(_outer(x.peakedness / np.sqrt(rows), y.peakedness), 0.003)
     bound = (1 - _outer(x.two_valued, y.two_valued)) * (_BOUND / rows[:, None])
@@ -114,7 +108,8 @@ def log_tail(thresholds: Array, x: NullShape, y: NullShape, n: Array, live: Arra
     log_sum = np.minimum(top + np.log1p((1 - largest) * others / (1 + largest * others / 2)), 0)
     log_sum += np.log1p(_MARGIN * np.maximum(-log_sum - 3, 0))
 
+    # Below its mean, the tail is joined by a straight line to 1 at the least score that is likely.
     lowest = -np.minimum(2 / (skew * live + 1e-9).reshape(len(n), -1).max(axis=1), 1.3)
     score = np.where(live, thresholds, np.inf).reshape(len(n), -1).min(axis=1)
-    way = ((_BODY - score) / (_BODY - lowest)).clip(1e-300, 1)
-    return np.where(score < _BODY, np.log(way + (1 - way) * np.exp(log_sum)), log_sum)
+    way = (score / lowest).clip(1e-300, 1)
+    return np.where(score < 0, np.log(way + (1 - way) * np.exp(log_sum)), log_sum)
