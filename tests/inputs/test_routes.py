@@ -196,3 +196,5 @@ def test_dask_collections_that_are_shuffled_apart_need_an_index(related):
             hsic.independence_test(x, y)
     x, y = (lazy[["id", name]].set_index("id", divisions=[0, 300, 599])[name] for name in "xy")
     assert hsic.cka(x, y) == pytest.approx(hsic.cka(related.x, related.y))
+    settled = lazy.shuffle("key").persist()
+    assert hsic.cka(settled.x, settled.y.compute().to_numpy()) == pytest.approx(hsic.cka(related.x, related.y))

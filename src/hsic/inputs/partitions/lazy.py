@@ -62,6 +62,8 @@ class DaskSource(Source):
         found = (_blocks(value, role, partitions.get(role)) for role, value in data.items())
         names, self.blocks, self.lengths = zip(*found, strict=True)
         self.shuffles = {shuffles_of(blocks[0]) for blocks in self.blocks}
+        if len(self.shuffles) > 1 and len(partitions) < len(data):
+            raise unknown_pairing(self.roles)
         self.names, self.widths = tuple(name for each in names for name in each), [len(each) for each in names]
         # Partitions of unknown length nearly always line up, and counting their rows would cost a pass.
         hopeful = None in self.lengths and len(set(map(len, self.blocks))) == 1
@@ -173,8 +175,7 @@ def _batches(roles: list[str], shuffled_apart: bool, *blocks: Any) -> Iterator[B
     # A default index starts again in each partition, and says nothing of which rows belong together.
     default = all(type(index).__name__ == "RangeIndex" and index.step == 1 for index in indexes)
     # After separate shuffles, only an index that names each row shows that they still line up.
-    named = len(indexes) == len(blocks) and not default and indexes[0].is_unique
-    if shuffled_apart and len(blocks[0]) and not named:
+    if shuffled_apart and len(blocks[0]) and (default or not indexes[0].is_unique):
         raise unknown_pairing(roles)
     if not (default or all(index.equals(indexes[0]) for index in indexes)):
         raise ValueError(

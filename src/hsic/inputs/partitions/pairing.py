@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from dask.core import istask
+from dask.task_spec import Task
 
 _SHUFFLE = re.compile(r"(?:disk|task|simple|p2p)shuffle|hashjoinp2p|shuffle[-_](?:transfer|p2p)")
 
@@ -53,7 +53,8 @@ def shuffles_of(partition: Any) -> frozenset[str]:
     """The names of the shuffles that a delayed partition still has to go through."""
     graph = getattr(partition, "dask", {})
     keys = (key for key in graph if isinstance(key, tuple) and _SHUFFLE.search(key[0]))
-    return frozenset(key[0] for key in keys if istask(graph[key]))
+    # What persist() leaves under the same keys is data, or a future.
+    return frozenset(key[0] for key in keys if isinstance(graph[key], Task | tuple))
 
 
 def unknown_pairing(roles: list[str]) -> ValueError:
