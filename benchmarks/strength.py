@@ -1,6 +1,6 @@
 """The strength, its interval, the sentence and the regions; and phik, ppscore and mutual information beside them.
 
-python benchmarks/strength.py [accuracy] [coverage] [sentences] [regions] [peers] [speed] [--runs=N]
+python benchmarks/strength.py [accuracy] [coverage] [sentences] [regions] [peers] [speed] [wide] [--runs=N]
 """
 
 import re
@@ -130,13 +130,14 @@ def peers():
     print_table(["Correlation with the curve", *(f"Spread of {name}" for name in measures)], rows())
 
 
+def seconds(work):
+    began = time.process_time()
+    work()
+    return time.process_time() - began
+
+
 def speed():
     import phik
-
-    def seconds(work):
-        began = time.process_time()
-        work()
-        return time.process_time() - began
 
     def rows():
         rng = np.random.default_rng(0)
@@ -156,8 +157,23 @@ def speed():
     print_table(["Dependent, of 2,000 x 40", "phik_matrix", "p-values", "with strengths", "and sentences"], rows())
 
 
+def wide():
+    from causallearn.utils.KCI.KCI import KCI_UInd
+
+    table = np.random.default_rng(0).normal(size=(1000, 1000))
+    loop = 499_500 * min(seconds(lambda: KCI_UInd().compute_pvalue(table[:, :1], table[:, 1:2])) for _ in range(5))
+    times = [time.process_time()]
+    result = hsic.screen(table, rng=0)
+    for step in (lambda: None, result.to_html, result.to_frame):
+        step()
+        times.append(time.process_time())
+    costs = [times[1] - times[0], times[2] - times[0], times[1] - times[0] + times[3] - times[2]]
+    row = [f"{loop / 3600:.1f} hours", *(f"{duration(each)} ({loop / each:,.0f}x)" for each in costs)]
+    print_table(["KCI loop, 1,000 x 1,000", "screen", "and its report", "and all strengths"], [row])
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = [accuracy, coverage, sentences, regions, peers, speed]
+    parts = [accuracy, coverage, sentences, regions, peers, speed, wide]
     for part in [each for each in parts if each.__name__ in sys.argv] or parts:
         part()

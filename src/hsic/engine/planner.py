@@ -110,6 +110,8 @@ def whole_share(growth: float) -> float:
     return float(np.clip(growth - 1, 0.1, 0.5))
 
 
+CURVED_PAIRS = 20_000
+"""Past this, a screen fits no curve for the strength of a pair in which its test saw nothing."""
 COPIED_CELLS = 2**25
 """Up to here, a screen keeps a copy of its table, from which the strengths are found when they are asked for."""
 

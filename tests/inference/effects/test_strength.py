@@ -156,6 +156,17 @@ def test_a_screen_too_large_to_copy_gives_the_same(monkeypatch):
     pd.testing.assert_frame_equal(hsic.screen(table, null=hsic.Spectral()).to_frame(), whole)
 
 
+def test_a_large_screens_short_cut_gives_the_strengths_of_unrelated_pairs(monkeypatch):
+    values = np.random.default_rng(0).normal(size=(8, 500))
+    values[0, :100], values[1] = np.nan, values[1] > 1
+    table = {**dict(enumerate(values)), "label": (3 * U[:500]).astype(int).astype(str), "square": values[2] ** 2}
+    slow = hsic.screen(table, null=hsic.Spectral()).pairs
+    expected = np.c_[slow["strength"], slow["strength_interval"]]
+    monkeypatch.setattr(planner, "CURVED_PAIRS", 10)
+    quick = hsic.screen(table, null=hsic.Spectral()).pairs
+    assert np.c_[quick["strength"], quick["strength_interval"]] == pytest.approx(expected, abs=0.015)
+
+
 def test_it_is_the_same_in_parts(monkeypatch):
     dd = pytest.importorskip("dask.dataframe")
     for name in ("BINNED_ROWS", "TABLE_ROWS", "FEATURE_ROWS"):

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hsic.inference.effects.bases import Basis
+from hsic.inference.effects.bases import Basis, normal_scores
 from hsic.inference.effects.estimate import estimate, hidden, normal_score
-from hsic.inference.effects.levelled import Crossed
+from hsic.inference.effects.levelled import ABSENT, Crossed, Levelled
 from hsic.runtime.arrays import Array, spans
 
 _SIZES = np.array([1, 2, 4, 6, 8, 12, 16, 20, 24, 32, 44, 64, 128])
@@ -46,6 +46,22 @@ def strengths(tables: Sequence[Crossed]) -> Array:
                 x_binned[k, :rows], y_binned[k, :columns] = table.x.binned, table.y.binned
             found[:, chosen] = _fit(counts, (bool(x_ordered), bool(y_ordered)), (x_binned, y_binned))
     return found
+
+
+def straight(x: Sequence[tuple[Levelled, Array]], y: Sequence[tuple[Levelled, Array]], i: Array, j: Array) -> Array:
+    """`strengths` of the nearly unrelated pairs x[i], y[j], with one function a side; NaN where that is not the rule.
+
+    The columns are what `Levelled.of` gives, and all pairs come from a few matrix products.
+    """
+    f, g = (np.array([np.append(normal_scores(column.counts), 0)[codes] for column, codes in side]) for side in (x, y))
+    x_known, y_known = (np.array([codes != ABSENT for _, codes in side], float) for side in (x, y))
+    products = (x_known, y_known), (f, g), (f, y_known), (x_known, g), (f * f, y_known), (x_known, g * g)
+    n, *sums = ((left @ right.T)[i, j] for left, right in products)
+    both, x_mean, y_mean, x_square, y_square = (each / np.maximum(n, 1) for each in sums)
+    variances = (x_square - x_mean**2) * (y_square - y_mean**2)
+    r = np.abs(both - x_mean * y_mean) / np.sqrt(np.maximum(variances, 1e-12))
+    x_ordered, y_ordered = (np.array([column.ordered for column, _ in side]) for side in (x, y))
+    return np.where(x_ordered[i] & y_ordered[j] & (variances > 1e-12), estimate(r, (1 - r**2) ** 2, n, 0, 0), np.nan)
 
 
 def _fit(counts: Array, ordered: tuple[bool, bool], binned: tuple[Array, Array]) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hsic.engine import planner
 from hsic.engine.report import describe
-from hsic.inference.effects.correlation import strengths
+from hsic.inference.effects.correlation import straight, strengths
 from hsic.inference.effects.keeping import some
 from hsic.inference.effects.levelled import Crossed, Levelled
 from hsic.inference.effects.relation import POINTS, Counted, Relation, Rows, Shape, single_columns
@@ -18,6 +18,8 @@ from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import own_threads, parallel
 
 _BATCH = 256
+_NOTHING_SEEN = 0.01
+"""Above this p-value a curved fit is hardly ever clear, so in a large screen none is tried."""
 
 
 class Relations(ABC):
@@ -32,6 +34,10 @@ class Relations(ABC):
     def strengths(self, x: Sequence[int], y: Sequence[int]) -> Array:
         """For each pair, the strength and the two ends of its interval."""
         return np.array([self.relation(i, j).strength for i, j in zip(x, y, strict=True)])
+
+    def straight_strengths(self, x: Array, y: Array) -> Array:
+        """The same for pairs that show no dependence, where there is a quick way; otherwise NaN."""
+        return np.full((len(x), 3), np.nan)
 
 
 class Tables(Relations):
@@ -75,6 +81,18 @@ class Columns(Tables):
 
     def table(self, x: int, y: int) -> Crossed:
         return Crossed.of(self._column(x), self._column(y))
+
+    def straight_strengths(self, x: Array, y: Array) -> Array:
+        """The correlation of the normal scores, which is the strength of such a pair if its columns are in order."""
+        found = super().straight_strengths(x, y)
+        width = max(2**22 // len(self._column(0)[1]), 1)
+        tiles = (x // width) * len(self.blocks) + y // width
+        for tile in np.unique(tiles):
+            pairs = np.flatnonzero(tiles == tile)
+            (left, i), (right, j) = (np.unique(side[pairs], return_inverse=True) for side in (x, y))
+            x_columns, y_columns = (list(map(self._column, side.tolist())) for side in (left, right))
+            found[pairs] = straight(x_columns, y_columns, i, j).T
+        return found
 
     def relation(self, x: int, y: int) -> Relation:
         return Counted(self.table(x, y), (self.blocks[x].values[:, 0], self.blocks[y].values[:, 0]))
@@ -155,6 +173,10 @@ class Pairs(Mapping[str, Array]):
             self._strengths = np.full((len(self.x), 3), np.nan)
         known = self._strengths
         new = np.unique(places[np.isnan(known[places, 0])])
+        if len(self.x) > planner.CURVED_PAIRS:
+            quiet = new[self.fields.get("shuffle_pvalue", self.fields["pvalue"])[new] > _NOTHING_SEEN]
+            known[quiet] = self.relations.straight_strengths(self.x[quiet], self.y[quiet])
+            new = new[np.isnan(known[new, 0])]
         # Pairs of one column together, for the cache's sake.
         new = new[np.lexsort((self.y[new], self.x[new]))]
 
