@@ -60,8 +60,8 @@ def test_the_command_draws_the_picture(tmp_path):
 
 
 def test_a_far_tail_loses_its_digits():
-    texts = [format_pvalue(math.log(p)) for p in (0.0123, 1.23e-4, 1.23e-7, 1.15e-68)]
-    assert texts == ["0.0123", "0.00012", "1e-07", "1e-67"]
+    texts = [format_pvalue(math.log(p)) for p in (0.0123, 1.23e-4, 1.23e-7, 1.15e-68, 3e-257)]
+    assert texts == ["0.0123", "0.00012", "1e-07", "1e-67", "1e-250"]
 
 
 def test_wide_characters_count_twice():

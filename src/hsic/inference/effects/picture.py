@@ -32,6 +32,8 @@ class Axis:
     unit: str | None = None
     hidden: int = 0
     """How many categories are not shown."""
+    held: str | None = None
+    """What was held fixed, if the values are what that leaves of the column."""
     gap: float = 0.0
     """For a column of few values, the least distance between the places of two."""
 

@@ -18,7 +18,7 @@ _RESAMPLES = 199
 _RESAMPLED_CELLS = 2**13
 """Past this many cells, random tables take seconds, and Bonferroni's bound serves."""
 _MOST_REGIONS = 16
-_FAINTEST = 0.35
+_FAINTEST = 0.45
 """Regions that score less than this share of the best are mostly its echo in the margins, and would hide it."""
 
 

@@ -65,7 +65,12 @@ class Relation(ABC):
         """With up to so many points. Regions are marked at the level `alpha`, or not at all for None."""
         with own_threads():
             regions = regions_of(self.table, alpha, self._rivals()) if alpha and self._rivals() else ()
-        return Picture.of(self.table, self._points(), regions, points)
+        found = Picture.of(self.table, self._points(), regions, points)
+        x, y = (
+            replace(axis, held=self.held) if len(column) > 2 and column.ordered else axis
+            for axis, column in ((found.x, self.table.x), (found.y, self.table.y))
+        )
+        return replace(found, x=x, y=y)
 
     def _strength(self) -> Array:
         return strengths([self.table])[:, 0]

@@ -58,7 +58,7 @@ class BinnedColumn:
             first, sizes = np.unique(levels[order], return_index=True, return_counts=True)[1:]
             named = zip(codes[order[first]].tolist(), sizes.tolist(), strict=True)
             labels = tuple(block.labels[code] + f" (with {size - 1} more)" * (size > 1) for code, size in named)
-        return replace(self, source=replace(block, values=np.zeros((0, 1)), labels=labels))
+        return replace(self, source=replace(block, values=block.values[:0].copy(), labels=labels))
 
     def __len__(self) -> int:
         return len(self.levels.counts)

@@ -66,7 +66,11 @@ def _box(picture: Picture, region: Region) -> Box:
 
 
 def title(axis: Axis) -> str:
-    remarks = [axis.unit, {"log": "log scale", "rank": "spaced by rank"}.get(axis.scale)]
+    remarks = [
+        axis.unit,
+        axis.held and f"adjusted for {axis.held}",
+        {"log": "log scale", "rank": "spaced by rank"}.get(axis.scale),
+    ]
     remarks.append(f"{axis.hidden:,} more categories not shown" if axis.hidden else None)
     return axis.name + (f" ({'; '.join(filter(None, remarks))})" if any(remarks) else "")
 

@@ -19,7 +19,9 @@ def format_pvalue(log_pvalue: float) -> str:
     """A far tail comes from an approximation, which is good to a digit at first and then to a power of ten at best."""
     if log_pvalue > math.log(1e-8):
         return f"{math.exp(log_pvalue):.{3 if log_pvalue > -7 else 2 if log_pvalue > -11.6 else 1}g}"
-    return f"1e{math.ceil(log_pvalue / math.log(10))}"
+    power = math.floor(-log_pvalue / math.log(10))
+    step = 10 ** max(len(str(power)) - 2, 0)
+    return f"1e-{power // step * step}"
 
 
 def calibration_words(method: str, n_resamples: int) -> str:

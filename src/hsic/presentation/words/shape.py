@@ -25,6 +25,13 @@ def sentence(shape: Shape) -> str:
         parts.append(_claim(shape.pattern))
     rows = f" (row{'s' * (len(shape.rows) > 1)} {_and(list(map(str, shape.rows)), 10)})" if shape.rows else ""
     held = f", with {shape.held} held fixed" if shape.held else ""
+    if (
+        held
+        and shape.pattern
+        and (shape.pattern.region or shape.pattern.higher + shape.pattern.lower)
+        and not shape.pattern.x.block.categorical
+    ):
+        held += " (the values are adjusted for that)"
     return ": ".join(parts) + rows + held + "."
 
 
