@@ -50,7 +50,7 @@ WITHOUT = {
 
 
 @own_threads()
-def power(case, runs=1000):
+def power(case, runs=400):
     evidence, rng = [], np.random.default_rng(0)
     for _ in range(runs):
         x, y = map(as_variable, case(rng))

@@ -48,7 +48,7 @@ class Direction:
         return found if self.least is None else np.where(scores >= self.least, found, 0)
 
     def _scores(self, inners: list[Array]) -> Array:
-        return self.stretched(np.hstack(inners) * self.per_deviation).T
+        return self.stretched(np.concatenate(inners, axis=1) * self.per_deviation).T
 
     def _places(self, orders: Array) -> Array:
         """The rows that take part by orders: where each stands."""

@@ -64,6 +64,8 @@ class Neighbours:
         self._of_squares = np.zeros((len(self.cells), len(self.used)))
         figures = [self._describe(*each) for each in zip(self.cells, self._of_squares, strict=True)]
         self._totals, self._norms, self._cubes, self._triangles = np.reshape(figures, (-1, 4)).T
+        if self.tied:
+            self._of_squares = self._of_squares[:, self._places]
 
     def _describe(self, cells: Cells, of_squares: Array) -> tuple[float, ...]:
         """Fill in the coefficients of a partner's squares, and give the kernel's total, norm and third moments."""
@@ -93,11 +95,10 @@ class Neighbours:
 
     def inner(self, partners: Array) -> Array:
         """Kernels by partners: the inner products of the U-centred matrices, from the partners' values in `rows`."""
-        n, dtype, sums, squares = self.n, partners.dtype, partners, partners * partners
-        if self.tied:
-            sums, squares = self._adder @ sums, self._adder @ squares
+        n, dtype, squares = self.n, partners.dtype, partners * partners
+        sums = self._adder @ partners if self.tied else partners
         # A product for each kernel is faster than one for so few.
-        inner = np.array([each @ squares for each in self._of_squares.astype(dtype)])
+        inner = np.array([each @ squares for each in self._of_squares.astype(dtype, order="C")])
         for found, cells in zip(inner, self.cells, strict=True):
             sums = sums if cells.size == 1 else in_threes(sums)
             found += (2 * cells.between).astype(dtype) @ np.multiply(sums[:-1], sums[1:], out=squares[: len(sums) - 1])

@@ -178,7 +178,7 @@ def column_kernels(levels: Levels) -> KernelSet:
     n = int(levels.counts.sum())
     position, span = positions(levels)
     # Finer scales need more rows to show, and are cheap beside the rest once there are that many.
-    count = 18 if n < 300 else 28 if n < 3000 else 40
+    count = 16 if n < 150 else 18 if n < 300 else 28 if n < 3000 else 40
     widths = 0.5 ** np.arange(1, 6 if n < 300 else 7)
     features = np.empty((count + 1, len(position)))
     for row, cosine in zip(features, cosines(position, count), strict=False):

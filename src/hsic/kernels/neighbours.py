@@ -11,7 +11,7 @@ import numpy as np
 
 from hsic.runtime.arrays import Array
 
-_FEWEST_VALUES = 20
+_FEWEST_VALUES = 18
 """The cosines of the smooth kernels tell fewer values apart."""
 _FEWEST_CELLS = 80
 """Coarser cells resolve about ten periods, which the smooth kernels see better."""

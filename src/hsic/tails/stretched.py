@@ -22,7 +22,7 @@ def gamma_quantile(normal: Any, skewness: Any) -> Any:
 
 
 def stretch(score: Any, knee: Any) -> Any:
-    return score + _EXTRA_SLOPE * np.clip(score - knee, 0, _LENGTH)
+    return score + _EXTRA_SLOPE * (score - knee).clip(0, _LENGTH)
 
 
 def unstretch(stretched: Any, knee: Any) -> Any:
