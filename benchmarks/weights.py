@@ -25,7 +25,9 @@ def line(rng, n=60):
 
 
 def spreads(rng, n=60):
-    return rng.normal(size=(2, n)) * rng.lognormal(0, 0.45, n)
+    """A ring, on which one is far from its centre where the other is near."""
+    angle = rng.uniform(0, 2 * np.pi, n)
+    return np.array([np.cos(angle), np.sin(angle)]) + 0.3 * rng.normal(size=(2, n))
 
 
 def checkerboard(rng, n=100):
