@@ -1,52 +1,27 @@
-"""The conditional test beside causal-learn's KCI and RCIT.
+"""The conditional test beside causal-learn's KCI and RCIT and tigramite's CMIknn.
 
-    python benchmarks/conditional.py [speed] [level] [power] [stress] [--runs 100] [--rows 400 2000] [--columns 1 3 5]
+    python benchmarks/conditional.py TABLE... [--runs 4] [--rows 400 1000] [--columns 1 3 5] [--only WORD...]
 
-A rate from 100 runs has a standard error of 0.02 at 0.05. Sample sizes past 400 get a quarter of the runs.
+The tables are speed, screen, power, peers, and level, power and undecided for each set of designs: ordinary, further,
+real, smooth and stress. Those take `--runs` draws of z, and on each `--copies` draws of x and y. The x and y of one
+copy are linked and those of two are not, so 8 copies give 8 tests of the power and 56 of the level for 16 fits.
 """
 
 import argparse
+import time
+import zlib
 from functools import partial
+from itertools import combinations, product
 
+import confounding
 import numpy as np
-from common import best_time, duration, print_table
+from common import duration, print_table
+from confounding import DEPENDENT, FURTHER, ORDINARY, REAL, SMOOTH, STRESS, with_columns
 
 import hsic
-
-# Each design takes z, the sum s of its columns over the root of their number, and two normal noises.
-CONFOUNDED = {
-    "linear": lambda z, s, e, f: (s + e / 2, s + f / 2),
-    "sinusoidal": lambda z, s, e, f: (np.sin(2 * s) + e / 2, np.sin(2 * s) + f / 2),
-    "variance only": lambda z, s, e, f: (np.exp(s / 2) * e, np.exp(s / 2) * f),
-    "tanh and quadratic": lambda z, s, e, f: (np.tanh(s) + e / 2, s**2 / 2 + s + f / 2),
-}
-
-
-def shared(trend):
-    return lambda z, s, e, f: (trend(z, s) + e / 2, trend(z, s) + f / 2)
-
-
-STRESS = {
-    "sin(3s)": shared(lambda z, s: np.sin(3 * s)),
-    "a sine in each column": shared(lambda z, s: np.sin(2 * z).sum(axis=1) / z.shape[1] ** 0.5),
-    "product of two columns": shared(lambda z, s: z[:, 0] * z[:, -1]),
-    "little noise": lambda z, s, e, f: (s + e / 10, s + f / 10),
-    "spread 0.3 + abs(s)": lambda z, s, e, f: ((0.3 + abs(s)) * e, (0.3 + abs(s)) * f),
-    "a lognormal column": shared(lambda z, s: np.exp(1.5 * z[:, 0])),
-    "distorted after the noise": lambda z, s, e, f: (np.exp(s + e / 2), (s + f / 2) ** 3),
-    "binary": lambda z, s, e, f: (s + e / 2 > 0, s + f / 2 > 0),
-    "step in s": shared(lambda z, s: 1.0 * (s > 0)),
-    "sine of one column times another": shared(lambda z, s: np.sin(2 * z[:, 0]) * z[:, -1]),
-    "largest column": shared(lambda z, s: 1.5 * z.max(axis=1)),
-}
-# What is added to y's noise. With nothing added, the row gives the level.
-DEPENDENT = {
-    "none": lambda z, e, f: f,
-    "linear": lambda z, e, f: f + 0.15 * e,
-    "quadratic": lambda z, e, f: f + 0.15 * (e**2 - 1),
-    "spread": lambda z, e, f: f * np.exp(0.15 * e),
-    "changes sign with z": lambda z, e, f: f + 0.2 * e * z[:, 0],
-}
+from hsic.inference.causal.columns import settings_of
+from hsic.inference.conditional.many import PairsGiven
+from hsic.inputs.variables import as_sample, as_variable
 
 
 def draw(design, n, d, seed):
@@ -59,61 +34,149 @@ def ours(x, y, z):
     return hsic.conditional_test(x, y, z, rng=0).pvalue
 
 
+def numbers(x, y, z):
+    """Columns of floats, with an indicator for each label, which is how the peers must be given them."""
+    import pandas as pd
+
+    return np.float64(x)[:, None], np.float64(y)[:, None], pd.get_dummies(pd.DataFrame(z)).to_numpy(float)
+
+
 def kci(x, y, z):
     from causallearn.utils.KCI.KCI import KCI_CInd
 
-    return KCI_CInd().compute_pvalue(x[:, None], y[:, None], z)[0]
+    return KCI_CInd().compute_pvalue(*numbers(x, y, z))[0]
 
 
 def rcit(x, y, z):
     from causallearn.utils.RCIT.RCIT import RCIT
 
-    return RCIT().compute_pvalue(x[:, None], y[:, None], z)[0]
+    return RCIT().compute_pvalue(*numbers(x, y, z))[0]
 
 
-def rate(test, design, n, d, runs):
-    runs = runs if n <= 400 else max(runs // 4, 1)
-    return f"{np.mean([test(*draw(design, n, d, seed)) <= 0.05 for seed in range(runs)]):.3f}"
+def cmiknn(x, y, z):
+    """With 39 shuffles in place of its 500, which is enough for level 0.05."""
+    from tigramite.independence_tests.cmiknn import CMIknn
+
+    return CMIknn(sig_samples=39, workers=1).run_test_raw(*numbers(x, y, z))[1]
+
+
+def processor_time(work, repeats=1):
+    times = []
+    for _ in range(repeats):
+        began = time.process_time()
+        work()
+        times.append(time.process_time() - began)
+    return min(times)
 
 
 def speed_rows():
-    for test in (kci, rcit):
-        test(*draw(CONFOUNDED["linear"], 200, 1, 0))  # imports are not timed
+    for test in (ours, kci, rcit):
+        test(*draw(SMOOTH["linear"], 200, 2, 0))  # imports are not timed
     for n, d in [(400, 1), (400, 5), (2000, 1), (2000, 5), (100_000, 1), (100_000, 5)]:
-        data = draw(CONFOUNDED["tanh and quadratic"], n, d, 0)
-        own = best_time(partial(ours, *data))
-        peers = best_time(partial(kci, *data)) if n <= 2000 else None, best_time(partial(rcit, *data))
+        data, repeats = draw(SMOOTH["tanh and quadratic"], n, d, 0), 3 if n <= 2000 else 1
+        own = processor_time(partial(ours, *data), repeats)
+        peers = (
+            processor_time(partial(kci, *data)) if n <= 2000 else None,
+            processor_time(partial(rcit, *data), repeats),
+        )
         yield f"{n:,}", d, duration(own), *(f"{duration(t)} ({t / own:,.1f} x)" if t else "too large" for t in peers)
 
 
-def level_table(designs, rows, columns, runs):
-    cells = ([name, n, *(rate(ours, designs[name], n, d, runs) for d in columns)] for n in rows for name in designs)
-    print_table(["confounding", "rows", *(f"level, {d} in z" for d in columns)], cells)
+def screen_rows():
+    """50 columns that follow 5 others, of which ten pairs are linked. The loop is scaled from 10 of its 1,225 tests."""
+    rng = np.random.default_rng(0)
+    z, noise = rng.normal(size=(2000, 5)), rng.normal(size=(2000, 50))
+    noise[:, :10] += noise[:, 10:20] / 4
+    table = np.hstack([z, np.tanh(z @ rng.normal(size=(5, 50)) / 2) + noise / 2])
+    some = list(combinations(range(5, 55), 2))[::123]
+    loop = processor_time(lambda: [ours(table[:, i], table[:, j], z) for i, j in some]) * 1225 / len(some)
+    own = processor_time(lambda: hsic.screen(table, given=range(5), rng=0))
+    yield duration(own), duration(loop), f"{loop / own:.0f} x"
 
 
-def power_rows(columns, runs):
-    for name, noise in DEPENDENT.items():
+def shared_fits(variables, z, pairs):
+    """For these pairs of variables, whether the test rejects and whether it is undecided. Each is fitted once."""
+    tests = PairsGiven(list(map(as_variable, variables)), as_sample({"z": z}), settings_of())
+    found = (tests.trial(i, j, (i, j)).calibration for i, j in pairs)
+    return np.array([(each.pvalue <= 0.05, each.undecided(0.05)) for each in found])
 
-        def design(z, s, e, f, noise=noise):
-            return np.tanh(s) + e, s / 2 + noise(z, e, f)
 
-        yield name, *(rate(test, design, 400, d, runs) for d in columns for test in (ours, kci))
+def rates(name, design, n, options):
+    """The level, the share of true nulls left undecided, and the power for a link that is 0.15 at 1,000 rows."""
+    copies, link, found = options.copies, 0.15 * (1000 / n) ** 0.5, []
+    for run in range(options.runs):
+        seed = zlib.crc32(f"{name} {run}".encode())
+        xs, ys, zs = zip(*(confounding.draw(design, n, seed, link, copy) for copy in range(copies)), strict=True)
+        found.append(shared_fits(xs + ys, zs[0], product(range(copies), range(copies, 2 * copies))))
+    linked = np.tile(np.eye(copies, dtype=bool).ravel(), options.runs)
+    (level, undecided), (power, _) = (np.vstack(found)[which].mean(axis=0) for which in (~linked, linked))
+    return f"{level:.3f}", f"{undecided:.2f}", f"{power:.2f}"
+
+
+def design_table(designs, options):
+    chosen = {name: each for name, each in designs.items() if any(word in name for word in options.only)}
+    header = [f"{what}, {n:,} rows" for n in options.rows for what in ("level", "undecided", "power")]
+    rows = (
+        [name, *(cell for n in options.rows for cell in rates(name, each, n, options))] for name, each in chosen.items()
+    )
+    print_table(["x and y share", *header], rows)
+
+
+def power_rows(options):
+    """50 samples of 400 rows for each run."""
+    columns = []
+    for d in options.columns[:2]:
+        own, peer = [], []
+        for seed in range(50 * options.runs):
+            x, ys, z = draw(
+                lambda z, s, e, f: (np.tanh(s) + e, [s / 2 + add(z, e, f) for add in DEPENDENT.values()]), 400, d, seed
+            )
+            own.append(shared_fits([x, *ys], z, [(0, 1 + j) for j in range(len(ys))])[:, 0])
+            peer.append([np.nan if options.alone else kci(x, y, z) <= 0.05 for y in ys])
+        columns += [np.mean(own, axis=0), np.mean(peer, axis=0)]
+    return ([name, *(f"{column[j]:.3f}" for column in columns)] for j, name in enumerate(DEPENDENT))
+
+
+def peer_rows(options):
+    """Level and power at 400 rows, from `--runs` independent samples each, and the mean time of a test."""
+    for test in (ours, kci, rcit, cmiknn):
+        test(*draw(SMOOTH["linear"], 100, 2, 0))
+        cells, began = [], time.process_time()
+        for link in (0, 0.15 * 2.5**0.5):
+            designs = [each for name, each in ORDINARY.items() if name != "bands of age"]
+            samples = (
+                confounding.draw(each, 400, 100 * i + run, link)
+                for i, each in enumerate(designs)
+                for run in range(options.runs)
+            )
+            cells.append(f"{np.mean([test(*sample) <= 0.05 for sample in samples]):.2f}")
+        yield test.__name__, *cells, duration((time.process_time() - began) / (2 * len(designs) * options.runs))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=["speed", "level", "power"])
-    parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--rows", type=int, nargs="+", default=[400, 2000])
+    parser.add_argument("tables", nargs="*", default=["speed", "ordinary", "power"])
+    parser.add_argument("--runs", type=int, default=4)
+    parser.add_argument("--copies", type=int, default=8)
+    parser.add_argument("--rows", type=int, nargs="+", default=[400, 1000, 4000])
     parser.add_argument("--columns", type=int, nargs="+", default=[1, 3, 5])
+    parser.add_argument("--only", nargs="+", default=[""], help="keep the designs whose name has one of these words")
+    parser.add_argument("--alone", action="store_true", help="leave KCI out of the power table")
     options = parser.parse_args()
-    if "speed" in options.tables:
-        print_table(["rows", "columns of z", "hsic", "KCI", "RCIT"], speed_rows())
-    if "level" in options.tables:
-        level_table(CONFOUNDED, options.rows, options.columns, options.runs)
-    if "stress" in options.tables:
-        level_table(STRESS, options.rows, options.columns, options.runs)
-    if "power" in options.tables:
-        columns = options.columns[:2]
-        header = ["dependence", *(f"{name}, {d} in z" for d in columns for name in ("hsic", "KCI"))]
-        print_table(header, power_rows(columns, options.runs // 2))
+    sets = {"ordinary": ORDINARY, "further": FURTHER, "real": REAL}
+    for label, designs in ("smooth", SMOOTH), ("stress", STRESS):
+        sets[label] = {
+            f"{name}, {d} in z": with_columns(each, d) for name, each in designs.items() for d in options.columns
+        }
+    for table in options.tables:
+        if table == "speed":
+            print_table(["rows", "columns of z", "hsic", "KCI", "RCIT"], speed_rows())
+        elif table == "screen":
+            print_table(["screen", "loop", "ratio"], screen_rows())
+        elif table == "peers":
+            print_table(["test", "level", "power", "time"], peer_rows(options))
+        elif table == "power":
+            header = [f"{name}, {d} in z" for d in options.columns[:2] for name in ("hsic", "KCI")]
+            print_table(["dependence", *header], power_rows(options))
+        else:
+            design_table(sets[table], options)

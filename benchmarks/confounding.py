@@ -11,11 +11,10 @@ from scipy import stats
 PUBLIC = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
-def draw(design, n, seed, link=0.0):
-    """One sample, in which the noises have correlation `link`."""
-    rng = np.random.default_rng([seed, n])
-    e, f = rng.normal(size=(2, n))
-    return design(rng, n, e, link * e + (1 - link**2) ** 0.5 * f)
+def draw(design, n, seed, link=0.0, copy=0):
+    """One sample, in which the noises have correlation `link`. Each `copy` has the same z and new noises."""
+    e, f = np.random.default_rng([seed, n, 1 + copy]).normal(size=(2, n))
+    return design(np.random.default_rng([seed, n]), n, e, link * e + (1 - link**2) ** 0.5 * f)
 
 
 def normal(columns, trend, noise=0.5):
@@ -46,10 +45,22 @@ def counts(mean, noise):
 
 
 def bands(rng, n, e, f):
-    """With a link, the bands are those of an age that is reported with an error."""
     age = rng.uniform(18, 90, n)
-    error = 10.0 * (abs(np.corrcoef(e, f)[0, 1]) > 10)
-    return age + error * e >= 65, np.digitize(age + error * f, [40, 65]), age
+    return age >= 65, np.digitize(age, [40, 65]), age
+
+
+def on_public(file, columns, trend):
+    """z is the complete rows of these columns of a public table, or n of them. The trend is scaled to deviation 1."""
+
+    def design(rng, n, e, f):
+        import pandas as pd
+
+        z = pd.read_csv(PUBLIC / file)[columns].dropna()
+        z = z.sample(min(n, len(z)), random_state=rng).reset_index(drop=True)
+        shared = np.asarray(trend(*(z[name] for name in columns)), float)
+        return shared / shared.std() + e[: len(z)] / 2, shared / shared.std() + f[: len(z)] / 2, z
+
+    return design
 
 
 def two_labels(rng, n, e, f):
@@ -80,6 +91,7 @@ ORDINARY = {
     "counts at 20 sites": at_sites(20, lambda a, b, z, e: counts(np.exp(1 + a + 0.7 * z), e)),
     "a slope at each of 30 sites": at_sites(30, lambda a, b, z, e: a * z + e),
     "bands of age": bands,
+    "bands of age, with noise": normal(1, lambda z: 1.0 * np.digitize(z[:, 0], [-0.5, 0.3, 1])),
     "weekends": by_day(lambda day: day % 7 > 4),
     "two rules": normal(5, lambda z: 1.0 * ((z[:, 0] > 0) & (z[:, 1] > -0.5)) + (z[:, 2] > 1) * (z[:, 3] < 0)),
     "a step in the sum": normal(5, lambda z: 1.0 * (z.sum(axis=1) > 0)),
@@ -105,3 +117,67 @@ FURTHER = {
     "spread set by a rule": spread_by_rule,
     "yes or no by rules": yes_or_no,
 }
+REAL = {
+    "penguins": on_public(
+        "penguins.csv",
+        ["species", "sex", "body_mass_g", "flipper_length_mm"],
+        lambda species, sex, mass, flipper: (
+            np.log(mass) * (4 + (species == "Gentoo")) / 5 + (sex == "male") * flipper / 200
+        ),
+    ),
+    "Sachs": on_public(
+        "sachs.csv",
+        ["raf", "pka", "pkc", "p38"],
+        lambda raf, pka, pkc, p38: np.log(raf) * (pka > 300) + np.log(pkc + p38),
+    ),
+    "weather stations": on_public(
+        "weather_stations.csv",
+        ["altitude", "latitude", "longitude"],
+        lambda altitude, north, east: np.sqrt(altitude + 10) / 6 + np.sin(north) * np.cos(east / 2) + (altitude > 600),
+    ),
+}
+
+# Each design takes z, the sum s of its columns over the root of their number, and two normal noises.
+SMOOTH = {
+    "linear": lambda z, s, e, f: (s + e / 2, s + f / 2),
+    "sinusoidal": lambda z, s, e, f: (np.sin(2 * s) + e / 2, np.sin(2 * s) + f / 2),
+    "variance only": lambda z, s, e, f: (np.exp(s / 2) * e, np.exp(s / 2) * f),
+    "tanh and quadratic": lambda z, s, e, f: (np.tanh(s) + e / 2, s**2 / 2 + s + f / 2),
+}
+
+
+def shared(trend):
+    return lambda z, s, e, f: (trend(z, s) + e / 2, trend(z, s) + f / 2)
+
+
+STRESS = {
+    "sin(3s)": shared(lambda z, s: np.sin(3 * s)),
+    "a sine in each column": shared(lambda z, s: np.sin(2 * z).sum(axis=1) / z.shape[1] ** 0.5),
+    "product of two columns": shared(lambda z, s: z[:, 0] * z[:, -1]),
+    "little noise": lambda z, s, e, f: (s + e / 10, s + f / 10),
+    "spread 0.3 + abs(s)": lambda z, s, e, f: ((0.3 + abs(s)) * e, (0.3 + abs(s)) * f),
+    "a lognormal column": shared(lambda z, s: np.exp(1.5 * z[:, 0])),
+    "distorted after the noise": lambda z, s, e, f: (np.exp(s + e / 2), (s + f / 2) ** 3),
+    "binary": lambda z, s, e, f: (s + e / 2 > 0, s + f / 2 > 0),
+    "step in s": shared(lambda z, s: 1.0 * (s > 0)),
+    "sine of one column times another": shared(lambda z, s: np.sin(2 * z[:, 0]) * z[:, -1]),
+    "largest column": shared(lambda z, s: 1.5 * z.max(axis=1)),
+}
+# What is added to y's noise. With nothing added, the row gives the level.
+DEPENDENT = {
+    "none": lambda z, e, f: f,
+    "linear": lambda z, e, f: f + 0.15 * e,
+    "quadratic": lambda z, e, f: f + 0.15 * (e**2 - 1),
+    "spread": lambda z, e, f: f * np.exp(0.15 * e),
+    "changes sign with z": lambda z, e, f: f + 0.2 * e * z[:, 0],
+}
+
+
+def with_columns(design, columns):
+    """One of the designs just above, in the form of the others."""
+
+    def drawn(rng, n, e, f):
+        z = rng.normal(size=(n, columns))
+        return *design(z, z.sum(axis=1) / columns**0.5, e, f), z
+
+    return drawn

@@ -1,7 +1,7 @@
 """Columns in forms that suit a regression, whatever their units."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -86,7 +86,7 @@ def has_no_columns(z: Any) -> bool:
 def columns_of(x: Variable, *, categorical: bool = False) -> list[Covariate]:
     """The columns that vary. With `categorical`, numbers are taken as labels."""
     columns = (
-        Covariate(Block(block.values[:, j : j + 1], block.name, categorical or block.categorical))
+        Covariate(replace(block, values=block.values[:, j : j + 1], categorical=categorical or block.categorical))
         for block in x.blocks
         for j in range(block.values.shape[1])
     )

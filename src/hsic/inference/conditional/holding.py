@@ -26,6 +26,7 @@ from hsic.nulls.base import Null
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import TooLargeError, require_choice
 from hsic.runtime.randomness import split
+from hsic.runtime.threads import parallel
 
 MIN_REGRESSION_ROWS = 20
 MAX_EXACT_RANK = 64
@@ -129,10 +130,15 @@ class HeldFixed:
             return regress(subject, self.regression)
         return centre_within(subject, self.strata, detrending=kernel.ranked)
 
+    def seconds(self, fits: int) -> float:
+        """What so many fits cost, as far as threads can share it. A user's regressor may not be safe in ours."""
+        n = len(self.z[0].codes)
+        return 0.0 if self.regressor is not None or self.strata is not None or n < 5000 else fits * 3e-5 * n
+
     def fitted(self, rows: Sample, measures: Sequence[Measure], rng: np.random.Generator, shuffled: bool) -> Statistic:
         """The statistic of the x and y of `rows`."""
-        sides = zip("xy", measures, split(rng, 2), strict=True)
-        x, y = (self.residual(rows[role], measure, own) for role, measure, own in sides)
+        sides = list(zip((rows["x"], rows["y"]), measures, split(rng, 2), strict=True))
+        x, y = parallel(lambda side: self.residual(*side), sides, seconds=self.seconds(2), step="Regressing")
         return self.statistic(x, y, any(measure.kernel.searches for measure in measures), shuffled)
 
     def statistic(self, x: Residual, y: Residual, searching: bool, shuffled: bool) -> Statistic:

@@ -13,12 +13,12 @@ import numpy as np
 from hsic.inference.conditional.products import Term
 from hsic.runtime.arrays import Array
 
-UNSEEN = 5.0
+UNSEEN = 10.0
 """How many times as much of a missed trend there may be as a check has seen."""
-_NEIGHBOUR_NOISE = 2.5
-"""The products between neighbours count from this many of their standard errors."""
-_SHRINKAGE_NOISE = 0.06
-"""The shrinkage counts beyond this many standard errors of the evidence, which good fits seldom reach."""
+_NEIGHBOUR_ERRORS = 2.3
+"""The products between neighbours count from this many of their standard errors, which costs 1% of power at most."""
+_SHRINKAGE_ERRORS = 2.0
+"""The shrinkage counts beyond this many of its own."""
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,11 @@ def misfit_of(x: Checks, y: Checks, term: Term, j: int) -> Misfit | None:
         return float(direction @ term.sides.totals(a, b)) / error
 
     evidence, nearby = float(direction @ term.totals) / error, along(x.features, y.nearby)
-    # The refinements also hold some of the noise, and so some of a real link.
-    shrinkage = along(x.refinement, y.refinement) - evidence * min(x.refined_share * y.refined_share, 0.05)
-    if nearby > _NEIGHBOUR_NOISE * y.nearby_error:
+    if nearby > _NEIGHBOUR_ERRORS * y.nearby_error:
         return Misfit(min(UNSEEN * nearby / evidence, 1.0), "shows between neighbouring rows too")
-    if shrinkage > _SHRINKAGE_NOISE:
-        return Misfit(min(UNSEEN * (shrinkage - _SHRINKAGE_NOISE) / evidence, 1.0), "shrinks as the fit is made richer")
+    # The refinements hold some of the noise too: this share of a real link, give or take this many standard errors.
+    noise = x.refined_share * y.refined_share
+    shrinkage = along(x.refinement, y.refinement) - noise * (evidence + _SHRINKAGE_ERRORS)
+    if shrinkage > 0:
+        return Misfit(min(UNSEEN * shrinkage / evidence, 1.0), "shrinks as the fit is made richer")
     return None

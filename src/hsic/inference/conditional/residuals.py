@@ -8,9 +8,10 @@ import numpy as np
 
 from hsic.grams.eigenfeatures import Eigenfeatures
 from hsic.grams.factor import Factor
-from hsic.inference.conditional.columns import Covariate, Groups, coordinates, unless_rounding
+from hsic.inference.conditional.columns import Covariate, Groups, columns_of, coordinates, unless_rounding
 from hsic.inference.conditional.misfit import Checks
 from hsic.inference.conditional.regression import Regression
+from hsic.inference.conditional.remainders import Remove, remainder_of
 from hsic.inputs.columns import Block
 from hsic.inputs.variables import Variable
 from hsic.runtime.arrays import Array
@@ -31,7 +32,7 @@ class Subject:
     columns: list[Covariate]
     features: Callable[[Variable], Eigenfeatures]
 
-    def detrended(self, detrend: Callable[[Array], Array]) -> Variable:
+    def detrended(self, detrend: Remove) -> Variable:
         """The variable once `detrend` has taken z's trend out of each continuous column.
 
         What is left is a function of the variable and z, so it is independent of the other given z if the variable
@@ -41,19 +42,15 @@ class Subject:
         if not trending:
             return self.variable
         others = [column.block for column in self.columns if not column.continuous]
-        return Variable((Block(_in_units(trending, detrend)), *others), self.variable.role)
+        left = detrend(np.column_stack([column.tame for column in trending])) * [column.unit for column in trending]
+        return Variable((Block(left), *others), self.variable.role)
 
-    def remainder(self, detrend: Callable[[Array], Array], features: Eigenfeatures) -> Variable:
-        """Each column less its trend, for effect sizes and pictures. For labels, the leading feature stands in."""
-        if not self.columns or any(column.block.categorical for column in self.columns):
-            return Variable((Block(features.leading(1), self.variable.name),), self.variable.role)
-        values = _in_units(self.columns, detrend)
-        blocks = (Block(values[:, [j]], c.block.name, unit=c.block.unit) for j, c in enumerate(self.columns))
-        return Variable(tuple(blocks), self.variable.role)
-
-
-def _in_units(columns: list[Covariate], detrend: Callable[[Array], Array]) -> Array:
-    return detrend(np.column_stack([column.tame for column in columns])) * [column.unit for column in columns]
+    def remainder(self, detrend: Remove, remove: Remove, left: Eigenfeatures) -> Variable:
+        """For effect sizes and pictures. Of a wide variable, or a matrix of similarities, the leading features."""
+        if self.variable.width <= _MOST_TARGETS and (columns := self.columns or columns_of(self.variable)):
+            # A seed of its own, so that a column has the same picture in every test.
+            return remainder_of(columns, self.variable.role, detrend, remove, np.random.default_rng(0))
+        return Variable((Block(left.leading(_MOST_TARGETS), self.variable.name),), self.variable.role)
 
 
 @dataclass(frozen=True)
@@ -106,7 +103,7 @@ def regress(x: Subject, regression: Regression) -> Residual:
         restored = restored + trend.fitted @ np.linalg.lstsq(trend.residuals, restored)[0]
     refinement, z = coarse.residuals(restored) - fine.residuals(restored), regression.z
     checks = Checks(left.values, refinement, z.neighbours @ left.values, z.neighbour_error)
-    return Residual(left, x.remainder(detrend, left), fine.leverage(), checks)
+    return Residual(left, x.remainder(detrend, tuned.residuals, left), fine.leverage(), checks)
 
 
 def centre_within(x: Subject, strata: Array, *, detrending: bool) -> Residual:
@@ -118,4 +115,4 @@ def centre_within(x: Subject, strata: Array, *, detrending: bool) -> Residual:
 
     features = x.features(x.detrended(centred) if detrending else x.variable)
     features = replace(features, values=centred(features.values))
-    return Residual(features, x.remainder(centred, features), groups.leverage())
+    return Residual(features, x.remainder(centred, centred, features), groups.leverage())

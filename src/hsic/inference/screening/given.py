@@ -9,7 +9,6 @@ import numpy as np
 
 from hsic.inference.conditional.holding import MIN_REGRESSION_ROWS
 from hsic.inference.conditional.many import PairsGiven, Settings
-from hsic.inference.effects.keeping import contrast_name
 from hsic.inference.screening import spearman
 from hsic.inference.screening.corrections import max_t
 from hsic.inference.screening.effects import HeldFixed, Relations
@@ -77,10 +76,7 @@ def _effects(tests: PairsGiven, left: Sequence[Block], pairs: Array, target: int
         [*(str(block.name) for block in z.blocks), *(["the strata"] if "strata" in tests.design.variables else [])]
     )
     if strata is None:
-        named = {
-            contrast_name(each.name) if each.categories else each.name: block
-            for each, block in zip(tests.variables, left, strict=True)
-        }
+        named = {str(block.name): block for block in left}
         return spearman.of_pairs(left, pairs["x"], pairs["y"], target), HeldFixed(named, name, given=z.blocks)
     columns = {each.name: each.blocks[0] for each in tests.variables}
     return spearman.within_strata(list(columns.values()), pairs["x"], pairs["y"], strata), HeldFixed(
@@ -102,11 +98,13 @@ def _require_resources(columns: int, pairs: int, n: int) -> float:
 
 def _remainder(tests: PairsGiven, i: int) -> Block:
     """Column i less its trend, with gaps where it has them or is too short to fit."""
-    known = tests.known(i)
-    values = np.full((len(known), 1), np.nan)
-    if known.sum() >= MIN_REGRESSION_ROWS or not tests.regresses:
-        values[known] = tests.residual(i).remainder.values
-    return Block(values, tests.variables[i].name, unit=tests.variables[i].blocks[0].unit)
+    block, known = tests.variables[i].blocks[0], tests.known(i)
+    if tests.regresses and known.sum() < MIN_REGRESSION_ROWS:
+        return replace(block, values=np.full(block.values.shape, -1 if block.categorical else np.nan))
+    left = tests.residual(i).remainder.blocks[0]
+    values = np.full(block.values.shape, -1 if block.categorical else np.nan)
+    values[known] = left.values
+    return replace(left, values=values)
 
 
 def _test(tests: PairsGiven, record: np.void, alpha: float, shared: bool) -> _Outcome:

@@ -1,5 +1,6 @@
 """z in the forms that the learners use, and the functions of it that every regression starts from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from hsic.engine import planner
 from hsic.grams.factor import product
-from hsic.inference.conditional.columns import Covariate, Groups, coordinates
+from hsic.inference.conditional.columns import Covariate, Groups, coordinates, standardised
 from hsic.inputs.levels import projection, row_codes
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import TooLargeError, require_memory
@@ -17,7 +18,7 @@ MAX_COLUMNS = 500
 """The most columns that a regression conditions on. A column may have any number of labels."""
 _DENSE_LABELS = 300
 """How many labels, beside those of the column with most, get a function in the basis. The rest are backfitted."""
-_NEIGHBOURS = 4
+_NEIGHBOURS = 2
 _NEIGHBOUR_COLUMNS = 8
 _OCTAVES = [slice(0, 3), slice(3, 6), slice(6, 12), slice(12, 24), slice(24, 48)]
 
@@ -96,17 +97,20 @@ class Predictors:
         return np.hstack([*numbers, *(column.indicators(labels) for column in self.labelled)], dtype=float)
 
     @cached_property
-    def groups(self) -> Groups:
-        """The labels of the column that has most."""
-        return Groups(self.labelled[0].codes if self.labelled else np.zeros(self.n, np.intp))
-
-    @cached_property
     def groupings(self) -> list[Groups]:
         """The sets of labels that may each have a curve of their own: every column, and all of them crossed."""
-        if len(self.labelled) < 2:
-            return [self.groups] if self.labelled else []
         codes = [column.codes for column in self.labelled]
-        return [self.groups, *map(Groups, codes[1:]), Groups(row_codes(np.column_stack(codes)))]
+        return [Groups(each) for each in ([*codes, row_codes(np.column_stack(codes))] if len(codes) > 1 else codes)]
+
+    @cached_property
+    def groups(self) -> Groups:
+        """The labels that each get a mean: all columns crossed if there are rows to spare, else the one with most."""
+        if not self.groupings:
+            return Groups(np.zeros(self.n, np.intp))
+        return self.groupings[-1 if len(self.groupings[-1]) <= self.n // 6 else 0]
+
+    def has_means(self, groups: Groups) -> bool:
+        return self.groups in (groups, self.groupings[-1])
 
     @cached_property
     def neighbours(self) -> Any:
@@ -118,7 +122,7 @@ class Predictors:
         # Rows with other labels are further away than any with the same.
         points = np.column_stack([*numbers, 100.0 * [self.groups, *self.groupings][-1].codes])[self.order]
         # An approximate search is many times faster in several dimensions.
-        found = KDTree(points).query(points, _NEIGHBOURS + 1, eps=2)[1]
+        found = KDTree(points).query(points, _NEIGHBOURS + 1, eps=0 if len(numbers) <= 3 else 2)[1]
         rows, others = self.order.repeat(_NEIGHBOURS + 1), self.order[found.ravel()]
         apart = rows != others
         weights = np.full(apart.sum(), 0.5 / _NEIGHBOURS)
@@ -130,10 +134,17 @@ class Predictors:
         """The standard error of the sum of two unrelated variables' products with `neighbours`, over that without."""
         return float(np.sqrt(np.square(self.neighbours.data).sum() / self.n))
 
-    def alike_nearby(self, residuals: Array) -> bool:
-        """Whether neighbours in z have clearly similar residuals, by Moran's I, which means that a trend is left."""
-        products = residuals * (self.neighbours @ residuals)
-        return bool((products.sum(axis=0) > 3 * np.sqrt(2 * np.square(products).sum(axis=0))).any())
+    def alike_nearby(self, residuals: Array, remove: Callable[[Array], Array]) -> bool:
+        """Whether neighbours in z have clearly similar residuals, by Moran's I, which means that a trend is left.
+
+        A fit makes neighbours' residuals unlike, so they are compared with what `remove` leaves of pure noise.
+        """
+        noise = np.empty((self.n, 8))
+        noise[self.order] = np.random.default_rng(0).standard_normal(noise.shape)
+        both = standardised(np.hstack([remove(noise), residuals]))
+        products = both * (self.neighbours @ both)
+        excess = products[:, 8:].sum(axis=0) - products[:, :8].sum(axis=0).mean()
+        return bool((excess > 3 * np.sqrt(2 * np.square(products[:, 8:]).sum(axis=0))).any())
 
     def _order_statistics(self) -> Array:
         """Each row's standardised numbers in order, if there are few, which gives their least, median and largest."""
@@ -156,7 +167,7 @@ class Predictors:
         blocks = [np.column_stack(lines)] if lines else []
         blocks += [block for block in (self._squares(), self._order_statistics()) if block.size]
         blocks += [curve[:, octave] for curve in curves for octave in _OCTAVES if octave.start < curve.shape[1]]
-        others = self.labelled[:0:-1]
+        others = [c for c, own in zip(self.labelled, self.groupings, strict=False) if not self.has_means(own)][::-1]
         counts = np.cumsum([len(column.levels.values) for column in others])
         blocks += [c.indicators(_DENSE_LABELS) for c, used in zip(others, counts, strict=True) if used <= _DENSE_LABELS]
         return Basis.empty(self.groups).extended(blocks)

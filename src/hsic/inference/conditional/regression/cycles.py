@@ -38,30 +38,41 @@ class Axis:
             # A far outlier would leave the other rows a few cells.
             low, high = np.quantile(values[column.codes], [0.01, 0.99])
             low, high = max(2 * low - high, 0), min(2 * high - low, values[-1])
-            self.places = ((values - low) / (high - low or values[-1])).clip(0, 1)[column.codes] * min(
-                2 * n, _MOST_CELLS
-            )
+            shares = ((values - low) / (high - low or values[-1])).clip(0, 1)
+            self.places = shares[column.codes] * min(n, _MOST_CELLS)
         self.cells, self.span = np.rint(self.places).astype(np.intp), self.places.max() + 1
 
-    def peak(self, residuals: Array) -> tuple[float, float]:
-        """The strongest frequency in standardised `residuals`, and the log chance that noise has one as strong."""
+    def peak(self, values: Array) -> tuple[float, float]:
+        """The frequency that stands out most in `values`, and the log chance that noise has one as strong.
+
+        `values` have variance 1. A curve or a jump has power at all low frequencies, so a peak must also stand out
+        from those around it.
+        """
         from scipy.fft import next_fast_len, rfft
+        from scipy.ndimage import correlate1d
 
         length = next_fast_len(int(2 * self.span), real=True)
+        power = np.square(np.abs(rfft(np.bincount(self.cells, values), length))) / len(values)
         slowest = int(_FEWEST_TURNS * length / self.span)
-        power = np.square(np.abs(rfft(np.bincount(self.cells, residuals), length)[slowest:])) / len(residuals)
-        if not len(power):
+        if power[slowest:].max(initial=0) < np.log(length):
             return 0.0, 0.0
-        return (slowest + int(power.argmax())) / length, float(np.log(len(power)) - power.max())
+        # The half-width of a peak.
+        width = int(np.clip(np.ceil(length / (3.5 * self.places.std())), 1, 20))
+        around = np.repeat([1.0, 0.0, 1.0], [2 * width, 2 * width + 1, 2 * width]) / (4 * width)
+        heights = (power / np.maximum(correlate1d(power, around), 1))[slowest:]
+        return (slowest + int(heights.argmax())) / length, float(np.log(len(heights)) - heights.max())
 
-    def cycle(self, frequency: float, residuals: Array) -> Cycle:
+    def cycle(self, frequency: float, values: Array) -> Cycle:
         from scipy.optimize import minimize_scalar
 
-        def weakness(shift: float) -> float:
-            angles = 2 * np.pi * (frequency + shift / self.span) * self.places
-            return -float(np.hypot(residuals @ np.cos(angles), residuals @ np.sin(angles)))
+        def weakness(shift: float, harmonics: int) -> float:
+            wave = np.exp(2j * np.pi * (frequency + shift / self.span) * self.places)
+            return -sum(abs(values @ wave**k) ** 2 for k in range(1, harmonics + 1))
 
-        frequency += minimize_scalar(weakness, bounds=(-0.5, 0.5), options={"xatol": 1e-3}).x / self.span
+        # Higher harmonics place the frequency more finely, once it is near.
+        for harmonics, reach in (1, 0.5), (4, 0.1):
+            found = minimize_scalar(weakness, bounds=(-reach, reach), args=(harmonics,), options={"xatol": 1e-3})
+            frequency += found.x / self.span
         period = round(1 / frequency)
         exact = self.whole and abs(1 / period - frequency) * self.span < 0.2
         phase = self.cells % period / period if exact else self.places * frequency % 1
@@ -72,9 +83,9 @@ class Axis:
         return Cycle(phase, (*blocks, waves[:, :6] * standardised(self.places)[:, None]))
 
 
-def strongest_cycle(axes: list[Axis], residuals: Array) -> Cycle | None:
-    """The cycle that any of the `residuals` follows most, if it follows that more than noise would (Fisher 1929)."""
-    found = [(axis.peak(each), axis, each) for axis in axes for each in standardised(residuals).T]
+def strongest_cycle(axes: list[Axis], values: Array) -> Cycle | None:
+    """The cycle that any column of `values` follows most, if more than noise would (Fisher 1929)."""
+    found = [(axis.peak(each), axis, each) for axis in axes for each in standardised(values).T]
     if not found:
         return None
     (frequency, log_chance), axis, target = min(found, key=lambda each: each[0][1])

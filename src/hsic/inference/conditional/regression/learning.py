@@ -5,7 +5,7 @@ and a false alarm can come only from a part of the trend that both fits miss.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from hsic.inference.conditional.regression.edges import Edges
 from hsic.inference.conditional.regression.metric import WIDTH, learn_metric, radial_basis, refined, softened
 from hsic.inference.conditional.regression.rules import Cuts, Pursuit, find_rules
 from hsic.inference.conditional.regression.smoother import Smoother
+from hsic.inference.conditional.regression.tables import find_table
 from hsic.inference.regressors import predictions
 from hsic.kernels.median import spread_rows
 from hsic.runtime.arrays import Array
@@ -55,7 +56,7 @@ class Trend:
 
     @property
     def exact(self) -> bool:
-        return bool(np.square(self.residuals).mean(axis=0).max() < 1e-9)
+        return bool(self.residuals.var(axis=0).max() < 1e-9)
 
     @cached_property
     def common(self) -> Array:
@@ -83,13 +84,16 @@ class Regression:
     def trend(self, targets: Array) -> Trend:
         """Learn the mean of `targets`."""
         targets = standardised(targets)
-        trend = Trend(Smoother.tuned(self.z, self.z.basis, targets, targets[:, :0]), targets)
+        trend = Trend(Smoother.tuned(self.z, self.z.basis, targets, targets[:, :0], None), targets)
         if self.regressor is not None:
             return self._retuned(trend, Findings(shapes=(self._cross_fitted(targets),)))
         trend = self._with_cycles(trend)
         metric = self._metric(trend.common)
         trend = self._retuned(trend, self._smooth(metric))
         trend = self._retuned(trend, self._rules(trend))
+        if not trend.exact and self.z.numeric:
+            table = find_table(self.cuts, trend.common[:, 0], trend.smoother, trend.residuals[:, 0])
+            trend = trend if table is None else self._retuned(trend, Findings(shapes=(table,)))
         if len(self.z.numeric) > 1:
             trend = self._with_edges(trend, metric)
         # A fit that uses many of its centres may need more.
@@ -97,14 +101,15 @@ class Regression:
             rows = self.z.rows(6000)
             finer = refined(self.z.points[rows], trend.common[rows], metric)
             trend = self._retuned(trend, Findings((self._radial(finer, 0.6, 2 * self.centres),)))
-        if not trend.exact and self.z.alike_nearby(trend.residuals):
+        if not trend.exact and self.z.alike_nearby(trend.residuals, trend.smoother.residuals):
             trend = self._retuned(trend, self._local())
         return trend
 
     def shape(self, trend: Trend, features: Array) -> Smoother:
         """A fit for the `features` of a variable, whose spread and shape may follow z as its mean does not."""
         features = standardised(features)
-        shape = replace(trend, targets=features[:, :2])
+        # The first feature is the location, which the trend has covered, and the second is the spread.
+        shape = replace(trend, targets=features[:, 1:2] if features.shape[1] > 1 else features)
         blocks, shapes = _links(trend.fitted[:, :2]), []
         if not trend.exact:
             if (cycle := strongest_cycle(self.axes, shape.residuals)) is not None:
@@ -112,15 +117,21 @@ class Regression:
             rules = self._rules(shape)
             blocks, shapes = [*blocks, *rules.blocks], list(rules.shapes)
         if len(self.z.columns) > 1:
-            blocks.append(self._radial(self._metric(self.z.groups.centred(features)), 1.0, self.centres // 2))
+            blocks.append(
+                self._radial(self._metric(self.z.groups.centred(features), waves=False), 1.0, self.centres // 2)
+            )
         basis = shape.smoother.ridge.basis.extended(blocks).extended(shapes, free=True)
-        return Smoother.tuned(self.z, basis, np.hstack([trend.targets, features]), _indices(trend))
+        # Among so many targets the trend would count for little, and get a stiffer fit than it had alone.
+        floor = np.pad(trend.smoother.ridge.variances / 2, (0, len(basis.free) - len(trend.smoother.ridge.variances)))
+        return Smoother.tuned(
+            self.z, basis, np.hstack([trend.targets, features]), _indices(trend), trend.smoother, floor
+        )
 
     def _retuned(self, trend: Trend, found: Findings) -> Trend:
         if not found.blocks and not found.shapes:
             return trend
         basis = trend.smoother.ridge.basis.extended(list(found.blocks)).extended(list(found.shapes), free=True)
-        return replace(trend, smoother=Smoother.tuned(self.z, basis, trend.targets, _indices(trend)))
+        return replace(trend, smoother=Smoother.tuned(self.z, basis, trend.targets, _indices(trend), trend.smoother))
 
     def _cross_fitted(self, targets: Array) -> Array:
         """The regressor's prediction for each row, from the folds that do not hold it."""
@@ -132,15 +143,21 @@ class Regression:
         return predicted
 
     def _with_cycles(self, trend: Trend) -> Trend:
+        # The cosines of the basis take up a slow cycle without learning its shape, so it is also sought without them.
+        left = _without(self.lines, trend.common[:, :2])
         for _ in range(_MOST_CYCLES):
-            if trend.exact or (cycle := strongest_cycle(self.axes, trend.residuals[:, :2])) is None:
+            if trend.exact or (cycle := strongest_cycle(self.axes, np.hstack([left, trend.residuals[:, :2]]))) is None:
                 break
-            trend = self._retuned(replace(trend, phases=(*trend.phases, cycle.phase)), Findings(cycle.blocks))
+            # The phase itself, with a rule on it, makes a sawtooth.
+            trend = self._retuned(
+                replace(trend, phases=(*trend.phases, cycle.phase)), Findings(cycle.blocks, (cycle.phase[:, None],))
+            )
+            left = _without(orthonormal(np.hstack(cycle.blocks)), left)
         return trend
 
-    def _metric(self, targets: Array) -> Array:
+    def _metric(self, targets: Array, *, waves: bool = True) -> Array:
         rows = self.z.rows(max(700, min(self.z.n // 8, 8000)))
-        return learn_metric(self.z.points[rows], targets[rows])
+        return learn_metric(self.z.points[rows], targets[rows], waves=waves)
 
     def _smooth(self, metric: Array) -> Findings:
         """Wide and narrow radial basis functions in `metric`, and some in a rounder one."""
@@ -162,13 +179,14 @@ class Regression:
         return radial_basis(self.z.points @ metric, centres, WIDTH * width)
 
     def _rules(self, trend: Trend) -> Findings:
-        cuts = Cuts(np.vstack([self.z.points.T[:64], *trend.phases])) if trend.phases else self.cuts
-
-        def without_lines(values: Array) -> Array:
-            return values - self.lines.T @ (self.lines @ values)
-
+        cuts, lines = self.cuts, self.lines
+        if trend.phases:
+            cuts, lines = (
+                Cuts(np.vstack([self.z.points.T[:64], *trend.phases])),
+                orthonormal(np.vstack([lines, *trend.phases]).T),
+            )
         found = [
-            find_rules(Pursuit(cuts, common, without_lines), Pursuit(cuts, target, trend.smoother.residuals))
+            find_rules(Pursuit(cuts, common, partial(_without, lines)), Pursuit(cuts, target, trend.smoother.residuals))
             for common, target in zip(trend.common.T, trend.targets.T, strict=True)
         ]
         rules = np.hstack(found)
@@ -184,6 +202,11 @@ class Regression:
                 break
             trend = self._retuned(trend, Findings(shapes=(edge,)))
         return trend
+
+
+def _without(directions: Array, values: Array) -> Array:
+    """`values` less their projection on some orthonormal rows."""
+    return values - directions.T @ (directions @ values)
 
 
 def _indices(trend: Trend) -> Array:

@@ -39,8 +39,8 @@ class _Fit:
     """The mean outer product of the fit's gradient with itself."""
 
 
-def learn_metric(points: Array, targets: Array) -> Array:
-    """A matrix to multiply `points` by, after which their variances add up to 1."""
+def learn_metric(points: Array, targets: Array, *, waves: bool = True) -> Array:
+    """A matrix to multiply `points` by, after which their variances add up to 1. With `waves`, fast ones are sought."""
     n, d = points.shape
     metric = _metric(points, np.eye(d))
     if d == 1:
@@ -48,7 +48,7 @@ def learn_metric(points: Array, targets: Array) -> Array:
     targets, centres = standardised(targets), spread_rows(points, min(n // 2, 32 + 4 * min(d, 24)))
     best = _descend(points, centres, targets, metric)
     # Wide radial basis functions are blind to a fast wave, so they never turn towards it.
-    if (wave := _strongest_wave(points[:: -(-n // 500)], best.errors[:: -(-n // 500)])) is not None:
+    if waves and (wave := _strongest_wave(points[:: -(-n // 500)], best.errors[:: -(-n // 500)])) is not None:
         start = _metric(points, np.outer(wave, wave) / (wave @ wave) + 0.1 * best.metric @ best.metric.T)
         best = min(best, _descend(points, centres, targets, start), key=lambda fit: fit.loss)
     return best.metric

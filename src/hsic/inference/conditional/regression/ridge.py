@@ -79,8 +79,12 @@ class Ridge:
 
     @property
     def freedom(self) -> float:
-        """The trace of the map."""
-        return len(self.live) - float(np.square(self.root[self.live]).sum(axis=1) @ (1 / self.variances[self.live]))
+        """The trace of the map, less the functions that go unpenalised."""
+        return (
+            len(self.live)
+            - self.basis.free.sum()
+            - float(np.square(self.root[self.live]).sum(axis=1) @ (1 / self.variances[self.live]))
+        )
 
     def leverage(self) -> Array:
         """The diagonal of the map."""

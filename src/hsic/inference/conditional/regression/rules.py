@@ -56,7 +56,7 @@ class Cuts:
         """Where a threshold can lie: tied rows stay together."""
 
     @cached_property
-    def _grid(self) -> tuple[Array, Array]:
+    def grid(self) -> tuple[Array, Array]:
         """A few cuts for each column, and each row's bin among them."""
         wanted = np.arange(1, _BINS) * self.n // _BINS
         allowed = [np.append(np.flatnonzero(row) + 1, self.n) for row in self.between]
@@ -105,7 +105,7 @@ class Cuts:
         return rule
 
     def _best_pair(self, residuals: Array, columns: Array) -> tuple[Rule, float]:
-        pairs, (cuts, bins) = list(combinations(columns.tolist(), 2)), self._grid
+        pairs, (cuts, bins) = list(combinations(columns.tolist(), 2)), self.grid
         if not pairs:
             return (), 0.0
         cells = [bins[i] * _BINS + bins[j] for i, j in pairs]
@@ -147,10 +147,14 @@ class Pursuit:
     """Rules for one target, fitted jointly with a smoother, whose residuals `remove` gives."""
 
     def __init__(self, cuts: Cuts, target: Array, remove: Callable[[Array], Array]) -> None:
-        self.cuts, self.remove, self.left = cuts, remove, remove(target[:, None])[:, 0]
+        self.cuts, self.target, self.remove = cuts, target, remove
         self.known: dict[Rule, tuple[Array, Array]] = {}
         self.cost = np.log(cuts.n * len(cuts.orders))
         """What a condition must gain, in variances of the noise: about what the best of all cuts gains by chance."""
+
+    @cached_property
+    def left(self) -> Array:
+        return self.remove(self.target[:, None])[:, 0]
 
     def indicators(self, rules: list[Rule]) -> tuple[Array, Array]:
         """Rules by rows, and what the smoother leaves of that."""
@@ -186,6 +190,9 @@ class Pursuit:
         proposals = [self.cuts.best_rule(before.residuals, price), self.cuts.steepest(before.residuals)]
         self.indicators(proposals)
         best = max(proposals, key=lambda rule: self.fit([*rules, rule]).gain - price * len(rule))
+        # Polishing seldom doubles a gain.
+        if self.fit([*rules, best]).gain < before.gain + price * len(best) / 2:
+            return None
         rules = self.polished([*rules, best], len(rules))
         self.known = {rule: self.known[rule] for rule in rules if rule in self.known}
         return rules if self.fit(rules).gain > before.gain + price * (len(rules[-1]) + 0.5) else None
@@ -212,6 +219,8 @@ def find_rules(plain: Pursuit, smooth: Pursuit) -> Array:
     kept: list[Rule] = []
     while len(rules) < min(len(kept) + _PATIENCE, MAX_RULES) and (more := plain.extended(rules)):
         rules, kept = more, smooth.needed(more)
+    if not rules:
+        return np.empty((plain.cuts.n, 0))
     if kept:
         kept = smooth.needed(smooth.polished(plain.polished(rules)))
     while len(kept) < MAX_RULES and (more := smooth.extended(kept)):

@@ -21,19 +21,32 @@ class Smoother:
     slopes: tuple[RandomSlopes, ...] = ()
 
     @classmethod
-    def tuned(cls, z: Predictors, basis: Basis, targets: Array, indices: Array) -> "Smoother":
-        """The fit that suits `targets`. Beside the numbers of z, each label may have slopes on `indices`."""
+    def tuned(
+        cls,
+        z: Predictors,
+        basis: Basis,
+        targets: Array,
+        indices: Array,
+        before: "Smoother | None",
+        floor: Array | float = 0.0,
+    ) -> "Smoother":
+        """The fit that suits `targets`. Beside the numbers of z, each label may have slopes on `indices`.
+
+        The slopes of the fit `before` are taken out first, or the ridge would learn a poor copy of them. The ridge's
+        prior variances are at least `floor`.
+        """
         targets = basis.groups.centred(standardised(targets))
-        smoother = cls(Ridge.tuned(basis, targets).pruned(len(z.basis.free)))
+        common = targets - sum(before.parts(targets)[1:]) if before and before.slopes else targets
+        ridge = Ridge(basis, np.maximum(Ridge.tuned(basis, common).variances, floor)).pruned(len(z.basis.free))
+        if not z.groupings:
+            return cls(ridge)
+        left, slopes = targets - ridge.fitted(common), []
         for groups in z.groupings:
             functions = _within(z, groups, indices)
-            if functions.size and (found := RandomSlopes.tuned(groups, functions, smoother.residuals(targets))):
-                smoother = cls(smoother.ridge, (*smoother.slopes, found))
-        if not smoother.slopes:
-            return smoother
-        return cls(
-            Ridge.tuned(basis, targets - sum(smoother.parts(targets)[1:])).pruned(len(z.basis.free)), smoother.slopes
-        )
+            if functions.size and (found := RandomSlopes.tuned(groups, functions, left)):
+                slopes.append(found)
+                left = left - found.fitted(left)
+        return cls(ridge, tuple(slopes))
 
     def scaled(self, factor: float) -> "Smoother":
         """With every penalty divided by `factor`."""
@@ -69,5 +82,5 @@ def _within(z: Predictors, groups: Groups, indices: Array) -> Array:
     harmonics = min(room // max(len(z.numeric), 1), 12)
     curves = [column.cosines(harmonics) for column in z.numeric] if harmonics else []
     functions = groups.centred(np.column_stack([np.empty((z.n, 0)), *lines, *curves]))
-    # The basis is centred within the first grouping, which has its means already.
-    return functions if groups is z.groups else np.column_stack([np.ones(z.n), functions])
+    # The basis is centred within some labels, which have their means already.
+    return functions if z.has_means(groups) else np.column_stack([np.ones(z.n), functions])
