@@ -150,7 +150,7 @@ def unless_rounding(residuals: Array, values: Array, share: float = 1e-9) -> Arr
 def orthonormal(columns: Array) -> Array:
     """Orthonormal rows that span the same space as `columns`."""
     sizes = np.linalg.norm(columns, axis=0)
-    columns = columns / np.maximum(sizes, 1e-6 * sizes.max())
+    columns = columns / np.maximum(sizes, 1e-6 * sizes.max() or 1.0)
     values, vectors = np.linalg.eigh(columns.T @ columns)
     kept = values > 1e-8 * values[-1]
     return np.asarray((vectors[:, kept] / np.sqrt(values[kept])).T @ columns.T)

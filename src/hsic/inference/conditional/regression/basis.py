@@ -9,7 +9,7 @@ import numpy as np
 
 from hsic.engine import planner
 from hsic.grams.factor import product
-from hsic.inference.conditional.columns import Covariate, Groups, coordinates, standardised
+from hsic.inference.conditional.columns import Covariate, Groups, coordinates, orthonormal, standardised
 from hsic.inputs.levels import projection, row_codes
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import TooLargeError, require_memory
@@ -18,6 +18,8 @@ MAX_COLUMNS = 500
 """The most columns that a regression conditions on. A column may have any number of labels."""
 _DENSE_LABELS = 300
 """How many labels, beside those of the column with most, get a function in the basis. The rest are backfitted."""
+_SQUARED = 12
+"""Up to this many coordinates, the basis has their products."""
 _NEIGHBOURS = 2
 _NEIGHBOUR_COLUMNS = 8
 _OCTAVES = [slice(0, 3), slice(3, 6), slice(6, 12), slice(12, 24), slice(24, 48)]
@@ -146,6 +148,18 @@ class Predictors:
         excess = products[:, 8:].sum(axis=0) - products[:, :8].sum(axis=0).mean()
         return bool((excess > 3 * np.sqrt(2 * np.square(products[:, 8:]).sum(axis=0))).any())
 
+    @cached_property
+    def _quadratics(self) -> Array:
+        return orthonormal(self.groups.centred(np.hstack([self.points, self._squares()])))
+
+    def may_explain(self, values: Array) -> bool:
+        """False if no standardised column of `values` follows a quadratic in z more than noise would, at level 0.01."""
+        from scipy.special import chdtri
+
+        if self.points.shape[1] > _SQUARED:
+            return True
+        return bool(np.square(self._quadratics @ values).sum(axis=0).max() > chdtri(len(self._quadratics), 0.01))
+
     def _order_statistics(self) -> Array:
         """Each row's standardised numbers in order, if there are few, which gives their least, median and largest."""
         if not 3 <= len(self.numeric) <= 12:
@@ -154,7 +168,7 @@ class Predictors:
 
     def _squares(self) -> Array:
         """Products of pairs of coordinates, if there are few. They follow a curved trend into the sparse tails."""
-        i, j = np.triu_indices(self.points.shape[1] if self.points.shape[1] <= 12 else 0)
+        i, j = np.triu_indices(self.points.shape[1] if self.points.shape[1] <= _SQUARED else 0)
         return self.points[:, i] * self.points[:, j]
 
     @cached_property

@@ -116,7 +116,7 @@ class Regression:
                 shape, blocks = replace(shape, phases=(*shape.phases, cycle.phase)), [*blocks, *cycle.blocks]
             rules = self._rules(shape)
             blocks, shapes = [*blocks, *rules.blocks], list(rules.shapes)
-        if len(self.z.columns) > 1:
+        if len(self.z.columns) > 1 and self.z.may_explain(features):
             blocks.append(
                 self._radial(self._metric(self.z.groups.centred(features), waves=False), 1.0, self.centres // 2)
             )

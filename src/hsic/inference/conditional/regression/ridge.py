@@ -88,10 +88,18 @@ class Ridge:
 
     def leverage(self) -> Array:
         """The diagonal of the map."""
-        values, root = self.basis.values, self.root.astype(np.float32)
+        from scipy.linalg.blas import strmm
+
+        values, live, root = self.basis.values, self.live, self.root[self.live].astype(np.float32)
+        if not len(live):
+            return np.zeros(len(values))
 
         def piece(rows: slice) -> Array:
-            return np.square(values[rows].astype(np.float32, copy=False) @ root).sum(axis=1)
+            # The root is triangular, which halves the work.
+            rotated = strmm(
+                1.0, root, values[rows].take(live, axis=1).astype(np.float32).T, trans_a=True, overwrite_b=True
+            )
+            return np.asarray(np.einsum("ji,ji->i", rotated, rotated))
 
         seconds = len(values) * root.size * 3e-11
         return np.concatenate(parallel(piece, spans(len(values), 4096), seconds=seconds, step="Regressing"))

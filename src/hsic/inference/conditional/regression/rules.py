@@ -14,7 +14,7 @@ import numpy as np
 from hsic.runtime.arrays import Array
 
 MAX_RULES = 24
-_PATIENCE = 3
+_PATIENCE = 2
 """Rules can mimic a smooth trend without end. The search stops once it holds this many that do no more than that."""
 _BINS = 12
 _PAIRED = 12
