@@ -50,7 +50,7 @@ class Subject:
         if self.variable.width <= _MOST_TARGETS and (columns := self.columns or columns_of(self.variable)):
             # A seed of its own, so that a column has the same picture in every test.
             return remainder_of(columns, self.variable.role, detrend, remove, np.random.default_rng(0))
-        return Variable((Block(left.leading(_MOST_TARGETS), self.variable.name),), self.variable.role)
+        return Variable((Block(left.leading(_MOST_TARGETS), f"features of {self.variable.name}"),), self.variable.role)
 
 
 @dataclass(frozen=True)

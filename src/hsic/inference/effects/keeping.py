@@ -57,16 +57,8 @@ def copied(variables: Sequence[Variable]) -> Relation:
 
 
 def _left_of(variable: Variable, residuals: Variable, rows: Array | None) -> list[Block]:
-    """What a regression left, under the variable's own names. Of labels, it leaves one number."""
-    left = single_columns(named(residuals, rows))
-    if variable.categories or len(left) != variable.width:
-        return [replace(block, name=contrast_name(variable.name)) for block in left]
-    columns = single_columns(named(variable, np.arange(0)))
-    return [replace(block, name=column.name) for block, column in zip(left, columns, strict=True)]
-
-
-def contrast_name(name: str) -> str:
-    return f"a contrast between the labels of {name}"
+    """What a regression left, under the variable's own names. Of a wide variable, it leaves a few features."""
+    return named(replace(residuals, role=variable.name), rows)
 
 
 def _with_values(levels: Levels, variable: Variable) -> Levels:

@@ -13,8 +13,9 @@ from hsic.runtime.threads import parallel, scipy_linalg
 UNPENALISED = 1e10
 """A prior variance, relative to the noise over a function's sum of squares, that only keeps the solve regular."""
 MACKAY_STEPS = 4
-_NEGLIGIBLE = 0.03
-"""A block whose prior would give it fewer degrees of freedom than this is left out."""
+WORTH_KEEPING = 2.0
+"""What a block must add to twice the log marginal likelihood: Akaike's price for its one parameter, the variance.
+Among dozens of blocks some always fit noise, and the degrees of freedom that those take cost power."""
 
 
 def mackay_update(signal: Array, used: Array, sizes: Array) -> Array:
@@ -33,6 +34,53 @@ def _inverse_root(gram: Array, penalties: Array) -> Array:
     return np.asarray(lapack.dtrtri(lapack.dpotrf(gram + np.diag(penalties), lower=True)[0], lower=True)[0])
 
 
+class _Evidence:
+    """The search for the blocks' prior variances. That of a block which has been eliminated is 0."""
+
+    def __init__(self, basis: Basis, targets: Array) -> None:
+        self.basis, self.rows = basis, len(targets) - len(basis.groups) + 1
+        self.cross, self.totals = product(basis.values, targets), np.square(targets).sum(axis=0)
+        # What centring leaves of a function of the labels is rounding error.
+        self.sizes = np.maximum(np.bincount(basis.blocks, basis.gram.diagonal()), 1e-6)
+        self.free = np.bincount(basis.blocks, basis.free) > 0
+        self.variances = np.where(self.free, UNPENALISED, 0.5 * len(targets)) / self.sizes
+
+    def _posterior(self) -> tuple[Array, Array, Array]:
+        """Each live function's block, a root of their posterior covariance, and their means in units of the noise."""
+        live = np.flatnonzero(self.variances[self.basis.blocks])
+        blocks, cross = self.basis.blocks[live], self.cross[live]
+        root = _inverse_root(self.basis.gram[np.ix_(live, live)], 1 / self.variances[blocks])
+        means = root.T @ (root @ cross)
+        noise = np.maximum(self.totals - (means * cross).sum(axis=0), 1e-9 * self.totals + 1e-30) / self.rows
+        return blocks, root, means / np.sqrt(noise)
+
+    def update(self) -> None:
+        (blocks, root, means), count = self._posterior(), len(self.sizes)
+        used = np.bincount(blocks, 1 - np.square(root).sum(axis=0) / self.variances[blocks], count)
+        updated = mackay_update(np.bincount(blocks, np.square(means).mean(axis=1), count), used, self.sizes)
+        self.variances = np.where(self.free | (self.variances == 0), self.variances, updated)
+
+    def eliminate(self) -> None:
+        """Drop each block that adds too little beside those that are left, from the last to the first."""
+        blocks, root, means = self._posterior()
+        covariance = root.T @ root
+        for block in np.unique(blocks[~self.free[blocks]])[::-1]:
+            start, stop = blocks.searchsorted([block, block + 1])
+            own = _inverse_root(covariance[start:stop, start:stop], np.zeros(stop - start))
+            scores = own @ means[start:stop]
+            # The Savage-Dickey ratio: the prior density of the block at 0, over the posterior density there.
+            gain = (
+                np.square(scores).sum()
+                - len(self.totals) * np.log(np.square(own.diagonal()) * self.variances[block]).sum()
+            )
+            if gain < WORTH_KEEPING:
+                # The earlier blocks' posterior, given that this one is 0.
+                shared = covariance[:start, start:stop] @ own.T
+                covariance[:start, :start] -= shared @ shared.T
+                means[:start] -= shared @ scores
+                self.variances[block] = 0
+
+
 @dataclass(frozen=True)
 class Ridge:
     """The linear map from centred values to their fit."""
@@ -44,21 +92,13 @@ class Ridge:
     @classmethod
     def tuned(cls, basis: Basis, targets: Array) -> "Ridge":
         """Choose each block's variance for these centred `targets`."""
-        gram, blocks, n = basis.gram, basis.blocks, len(targets)
-        cross, totals = product(basis.values, targets), np.square(targets).sum(axis=0)
-        # What centring leaves of a function of the labels is rounding error.
-        sizes = np.maximum(np.bincount(blocks, gram.diagonal()), 1e-6)
-        free, rows = np.bincount(blocks, basis.free) > 0, n - len(basis.groups) + 1
-        variances = np.where(free, UNPENALISED, 0.5 * n) / sizes
-        for _ in range(MACKAY_STEPS):
-            penalties = 1 / variances[blocks]
-            root = _inverse_root(gram, penalties)
-            coefficients = root.T @ (root @ cross)
-            used = np.bincount(blocks, 1 - penalties * np.square(root).sum(axis=0))
-            noise = np.maximum(totals - (coefficients * cross).sum(axis=0), 1e-9 * totals + 1e-30) / rows
-            signal = np.bincount(blocks, (np.square(coefficients) / noise).mean(axis=1))
-            variances = np.where(free, variances, mackay_update(signal, used, sizes))
-        return cls(basis, np.where(variances * sizes > _NEGLIGIBLE, variances, 0)[blocks])
+        evidence = _Evidence(basis, targets)
+        for _ in range(2):
+            for _ in range(MACKAY_STEPS // 2):
+                evidence.update()
+            evidence.eliminate()
+        evidence.update()
+        return cls(basis, evidence.variances[basis.blocks])
 
     def scaled(self, factor: float) -> "Ridge":
         """With the penalties divided by `factor`."""
