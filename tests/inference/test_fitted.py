@@ -5,10 +5,12 @@ import oracles
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LinearRegression
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import HuberRegressor, Lasso, LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
+from sklearn.tree import DecisionTreeRegressor
 
 import hsic
 
@@ -37,11 +39,25 @@ def test_residual_level_with_ties_and_heavy_tails(errors):
     assert sum(map(rejects, np.random.default_rng(0).spawn(150))) <= oracles.most_rejections(150)
 
 
-def test_a_rejection_by_a_flexible_model_gets_a_note():
-    x, y = hsic.datasets.funnel(150, rng=0)
-    result = hsic.residual_test(x, y, KNeighborsRegressor(3), n_resamples=19, rng=0)
-    assert result.reject
-    assert "smoother" in result.notes[0]
+@pytest.mark.parametrize(
+    "model",
+    [DecisionTreeRegressor(max_depth=3), RandomForestRegressor(2, random_state=0), KNeighborsRegressor(3)],
+    ids=repr,
+)
+def test_models_that_choose_their_own_form_hold_the_level(model):
+    def rejects(seed, growth):
+        x, noise = np.random.default_rng(seed).normal(size=(2, 150))
+        y = 3 * x + noise * np.exp(growth * x) / 2
+        return hsic.residual_test(x, y, model, n_resamples=9, alpha=0.1, rng=seed).reject
+
+    assert sum(rejects(seed, 0) for seed in range(12)) <= oracles.most_rejections(12, 0.1)
+    assert sum(rejects(seed, 1.2) for seed in range(3)) >= 2
+
+
+@pytest.mark.parametrize("model", [Ridge(30), Lasso(0.05), HuberRegressor()], ids=repr)
+def test_the_wrong_form_of_a_penalised_or_robust_line_is_rejected(model):
+    x, noise = np.random.default_rng(0).normal(size=(2, 150))
+    assert hsic.residual_test(x, x + x**2 + noise / 2, model, n_resamples=19, rng=0).reject
 
 
 def test_serial_residuals_get_a_note():

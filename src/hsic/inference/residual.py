@@ -1,8 +1,6 @@
 """Are a regression's errors independent of its predictors?"""
 
-import copy
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,11 +9,13 @@ import numpy as np
 from hsic.engine import planner
 from hsic.engine.planner import Job
 from hsic.engine.schemes import Resamples, Scheme, in_batches
-from hsic.engine.statistic import Candidate, Derived, Estimator
+from hsic.engine.statistic import Derived, Estimator
 from hsic.grams.approximations import Approximation
 from hsic.grams.choose import factor_of, pair_of
 from hsic.grams.factor_pair import FactorPair
 from hsic.grams.factorise import levels_factor
+from hsic.inference.regressors import predictions, require_regressor
+from hsic.inference.resampled_errors import Fit, Refit, World
 from hsic.inference.result import Result, result_of
 from hsic.inference.run import run_test
 from hsic.inputs.levels import Bins
@@ -34,14 +34,7 @@ from hsic.runtime.threads import own_threads
 _METHOD = "refitted permutation"
 _BINS = 256
 _BLURS = 25
-_FLEXIBLE = 0.15
-"""Degrees of freedom for each row."""
-_REACHES = np.geomspace(6, 1, 12)
-_STEP = 1.7
-"""Steps longer than the pull itself settle sooner. From 2 on they would not settle at all."""
-
-Refit = Callable[[Array], Array]
-"""From responses, one in each row, to their residuals."""
+"""A scale of the residuals loses weight once it is finer than this many times the blur of the fit. See `_trust`."""
 
 
 def residual_test(
@@ -61,6 +54,7 @@ def residual_test(
 
     Residuals are not errors: the fit ties them to x. So each resample shuffles the residuals, adds them back to the
     fitted values and fits again, after Sen and Sen (2014). A rejection means a wrong form of f, or dependent errors.
+    For a model that chooses its own form, such as a tree or a forest, it means dependent errors.
 
     Args:
         x: The predictors.
@@ -92,15 +86,6 @@ def residual_test(
     return result_of(trial, alpha)
 
 
-@dataclass(frozen=True)
-class Fit:
-    refit: Refit
-    fitted: Array
-    residuals: Array
-    users: bool
-    """Whether the model is the user's, which may have threads of its own, or not be safe in ours."""
-
-
 class Refitted(Derived):
     """HSIC of x and the residuals. Each resample shuffles those, adds them to the fitted values and fits again."""
 
@@ -121,16 +106,13 @@ class Refitted(Derived):
             job = Job(sample.n, test=sample.n > planner.DENSE_TEST_ROWS)
             pair = pair_of(x, errors, kernel, (approximation, None), estimator, gram_rng, job)
         super().__init__(pair)
-        self.fit, self.flexible, self.batch = fit, False, int(np.clip(2**18 // sample.n, 1, 100))
+        self.fit, self.batch = fit, int(np.clip(2**18 // sample.n, 1, 100))
         if not pair.live.any():
             return
         probe = probe_rng.permuted(np.tile(fit.residuals, (min(self.batch, 20), 1)), axis=1)
-        blur, freedom = _following(probe, fit.fitted, fit.refit)
-        # A model that follows much of the noise could draw the residuals anywhere.
-        self.flexible = fit.users and freedom > _FLEXIBLE
-        self.errors = fit.residuals if self.flexible else _sharpened(fit.residuals, fit.fitted, fit.refit, blur)
+        self.world = World.of(fit, x, probe)
         if pair.searching:
-            pair.y.search_weights = pair.y.search_weights * [_trust(each, blur) for each in pair.y.kernels]
+            pair.y.search_weights = pair.y.search_weights * [_trust(each, self.world.blur) for each in pair.y.kernels]
         x_kernel, y_kernel = (as_kernel(each) for each in one_each(kernel, "kernel"))
         with own_threads():
             x_factor = factor_of(x, x_kernel, approximation, x_rng)
@@ -147,8 +129,8 @@ class Refitted(Derived):
 
     def _again(self, count: int, rng: np.random.Generator) -> Array:
         """The residuals of `count` refits."""
-        residuals, shuffled = self.fit.residuals, np.tile(self.errors, (count, 1))
-        again = self.fit.refit(self.fit.fitted + rng.permuted(shuffled, axis=1, out=shuffled))
+        residuals, shuffled = self.fit.residuals, np.tile(self.world.errors, (count, 1))
+        again = self.fit.refit(self.world.function + rng.permuted(shuffled, axis=1, out=shuffled))
         # Each fit shrinks what it is given, and the residuals have been shrunk once already.
         again = (again - again.mean(axis=1, keepdims=True)) / np.ptp(residuals)
         size = np.maximum(again.std(axis=1, keepdims=True), 1e-12) / np.std(residuals / np.ptp(residuals))
@@ -169,34 +151,6 @@ class Refitted(Derived):
             lambda size, rng: scored(self._again(size, rng)), count, self.batch, rng, seconds=seconds, step="Refitting"
         )
         return Resamples(np.concatenate([scored(self.fit.residuals[None]), drawn]), _METHOD)
-
-    def candidate(self, index: int) -> Candidate:
-        remarks = ["The model follows much of the noise, which can look like dependence. Try a smoother one."]
-        return replace(super().candidate(index), remarks=tuple(remarks) if self.flexible else ())
-
-
-def _following(noise: Array, fitted: Array, refit: Refit) -> tuple[float, float]:
-    """How far a fit typically moves each row of `noise`, and the degrees of freedom that it spends on each value."""
-    # In this unit the squares cannot overflow.
-    unit = np.ptp(noise)
-    moved, noise = (noise - refit(fitted + noise)) / unit, noise / unit
-    return np.median(np.abs(moved)) * unit, np.vdot(moved, noise) / np.vdot(noise, noise)
-
-
-def _sharpened(residuals: Array, fitted: Array, refit: Refit, blur: float) -> Array:
-    """A better estimate of the errors, to resample from.
-
-    The error of the fit smears any sharp feature of their law, such as ties, an edge or a narrow bulk between heavy
-    tails. So draw each residual towards its neighbours, as far as a change in the fit can do that.
-    """
-    base = refit(fitted[None])[0]
-    for reach in blur * _REACHES:
-        ordered = np.sort(residuals)
-        low, high = ordered.searchsorted(residuals - reach), ordered.searchsorted(residuals + reach, side="right")
-        sums = np.append(0, ordered.cumsum())
-        pull = (sums[high] - sums[low]) / (high - low) - residuals
-        residuals = residuals + _STEP * (pull - (refit((fitted + pull)[None])[0] - base))
-    return residuals
 
 
 def _trust(kernel: Kernel, blur: float) -> float:
@@ -234,15 +188,9 @@ def _predictors(x: Any, sample: Sample) -> Any:
 
 
 def _any_model(model: Any, predictors: Any) -> Refit:
-    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
-        raise TypeError(f"model must be a regressor with fit and predict methods, not {model!r}.")
+    require_regressor("model", model)
 
     def residuals(response: Array) -> Array:
-        fresh = copy.deepcopy(model)
-        fresh.fit(predictors, response)
-        predicted = np.asarray(fresh.predict(predictors), dtype=float).ravel()
-        if predicted.shape != response.shape or not np.isfinite(predicted).all():
-            raise ValueError("model.predict must return one finite number for each row.")
-        return response - predicted
+        return response - predictions(model, predictors, response, predictors)
 
     return lambda responses: np.array([residuals(each) for each in track(responses, "Refitting", len(responses))])
