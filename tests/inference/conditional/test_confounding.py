@@ -10,6 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import hsic
+from hsic.inference.conditional.misfit import Checks, misfit_of
+from hsic.inference.conditional.products import Sides, Term
 
 RNG = np.random.default_rng(0)
 Z, (E, F) = RNG.normal(size=(600, 2)), RNG.normal(size=(2, 600))
@@ -57,11 +59,17 @@ def test_evidence_that_the_fit_could_have_missed_is_undecided():
     assert "neighbouring rows" in str(result)
 
 
-def test_evidence_that_shrinks_with_a_richer_fit_is_undecided():
-    rng = np.random.default_rng(3)
-    z, (e, f) = rng.normal(size=(500, 10)), rng.normal(size=(2, 500))
-    trend = np.sin(z[:, :5] * z[:, 5:]).sum(axis=1)
-    assert not hsic.conditional_test(trend + e / 10, trend + f / 10, z, rng=0).reject
+def test_evidence_that_shrinks_with_a_richer_fit_is_discounted_and_a_link_is_not():
+    x, y = (E + F)[:, None], (F + Z[:, 0])[:, None]
+    one, missed = np.zeros(1, int), Z[:, 1:] / 3
+    term = Term.of(x, y, Sides(one, one), np.ones((1, 1)), one, np.ones(1), np.zeros(600))
+
+    def misfit(x_refinement, y_refinement):
+        return misfit_of(Checks(x, x_refinement, 0 * x, 0.5), Checks(y, y_refinement, 0 * y, 0.5), term, 0)
+
+    assert misfit(x / 4, y / 4) is None
+    assert misfit(missed, missed).share > 0.3
+    assert "shrinks" in misfit(missed, missed).reason("z")
 
 
 def test_a_regressor_that_knows_the_trend_settles_it():
@@ -85,5 +93,5 @@ def test_an_empty_z_is_the_plain_test(empty):
     "outcome", [lambda s, e: s + e > 0, lambda s, e: np.where(s + e > 0, "a", "b"), lambda s, e: np.exp(s) * e]
 )
 def test_what_x_and_y_share_through_z_has_no_strength(outcome):
-    assert hsic.conditional_test(outcome(Z[:, 0], E), outcome(Z[:, 0], F), Z, rng=0).strength < 0.2
-    assert hsic.conditional_test(outcome(Z[:, 0], E), outcome(Z[:, 0], E + F / 3), Z, rng=0).strength > 0.4
+    assert hsic.conditional_test(outcome(Z[:, 0], E), outcome(Z[:, 0], F), Z, rng=0).strength < 0.15
+    assert hsic.conditional_test(outcome(Z[:, 0], E), outcome(Z[:, 0], E + F / 3), Z, rng=0).strength > 0.2

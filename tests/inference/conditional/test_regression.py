@@ -28,7 +28,7 @@ TRENDS = {
     "the least of three planes": (Z, 2 * (Z[:, :3] * [1, 2, -1]).min(axis=1)),
     "a wave times a column": (Z, np.sin(2 * Z[:, 0]) * Z[:, 4]),
     "a fast oblique wave": (Z, np.sin(3 * Z.sum(axis=1) / 5**0.5)),
-    "a checkerboard": (Z[:, :2], np.floor(1.5 * Z[:, :2]).sum(axis=1) % 2),
+    "a checkerboard": (Z[:, :2], np.floor(1.5 * Z[:, :2].clip(-1.9, 1.9)).sum(axis=1) % 2),
     "weekends": (DAY, 1.0 * (DAY % 7 > 4)),
     "a cycle off any grid": (Z[:, :2], np.sin(30 * Z[:, 0])),
     "a line at each of 100 sites": (AT_SITES, EFFECTS[0, SITE] + EFFECTS[1, SITE] * Z[:, 0]),
@@ -42,9 +42,9 @@ def fit(z, values):
 @pytest.mark.parametrize("name", TRENDS)
 def test_too_little_of_a_trend_is_left_to_raise_false_alarms(name):
     z, trend = TRENDS[name]
-    missed = fit(z, trend + NOISE).scaled(UNDERSMOOTHING).residuals(trend[:, None])
-    # If two variables share it, this is the bias of their correlation, in standard errors.
-    assert np.square(missed).sum() / NOISE.var() / N**0.5 < 0.6
+    x, y = (fit(z, trend + noise).scaled(UNDERSMOOTHING).residuals(trend[:, None]) for noise in (NOISE, NOISE[::-1]))
+    # For two variables that share the trend, this is the bias of their correlation, in standard errors.
+    assert np.vdot(x, y) / NOISE.var() / N**0.5 < 0.6
 
 
 def test_a_plain_trend_takes_few_degrees_of_freedom():

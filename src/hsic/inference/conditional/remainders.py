@@ -4,6 +4,7 @@ Two remainders should be unrelated where the variables are unrelated given z. Ta
 that: spreads that follow z would still go together, and the few values that a count less its mean can take give z away.
 """
 
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
@@ -21,11 +22,9 @@ Remove: TypeAlias = Callable[[Array], Array]
 _BINS = 16
 
 
-def remainder_of(
-    columns: list[Covariate], role: str, detrend: Remove, remove: Remove, rng: np.random.Generator
-) -> Variable:
+def remainder_of(columns: list[Covariate], role: str, detrend: Remove, remove: Remove) -> Variable:
     """`detrend` is a fit that suits the means of the columns, and `remove` one that suits their spread and shape."""
-    blocks = (_continuous(c, detrend, remove) if c.continuous else _discrete(c, remove, rng) for c in columns)
+    blocks = (_continuous(c, detrend, remove) if c.continuous else _discrete(c, remove) for c in columns)
     return Variable(tuple(blocks), role)
 
 
@@ -39,13 +38,15 @@ def _continuous(column: Covariate, detrend: Remove, remove: Remove) -> Block:
     return Block(left / np.maximum(spread, 0.25) * column.unit, column.block.name, unit=unit)
 
 
-def _discrete(column: Covariate, remove: Remove, rng: np.random.Generator) -> Block:
+def _discrete(column: Covariate, remove: Remove) -> Block:
     """The value that has the same quantile among all rows as each row's has given its z.
 
     That quantile is Dunn and Smyth's (1996) randomised quantile residual. Where z does not matter, nothing changes.
     """
     counts, n = column.levels.counts, len(column.codes)
     ends = counts.cumsum()
+    # Seeded by the column, so that it has the same picture in every test, and draws that no other column shares.
+    rng = np.random.default_rng(zlib.crc32(column.codes.tobytes()))
     ranks = ends[column.codes] - counts[column.codes] * rng.random(n)
     edges = ends if len(ends) <= _BINS else np.unique(ends[ends.searchsorted(np.arange(1, _BINS + 1) * n // _BINS)])
     below = (ranks[:, None] <= edges[:-1]).astype(float)

@@ -48,8 +48,7 @@ class Subject:
     def remainder(self, detrend: Remove, remove: Remove, left: Eigenfeatures) -> Variable:
         """For effect sizes and pictures. Of a wide variable, or a matrix of similarities, the leading features."""
         if self.variable.width <= _MOST_TARGETS and (columns := self.columns or columns_of(self.variable)):
-            # A seed of its own, so that a column has the same picture in every test.
-            return remainder_of(columns, self.variable.role, detrend, remove, np.random.default_rng(0))
+            return remainder_of(columns, self.variable.role, detrend, remove)
         return Variable((Block(left.leading(_MOST_TARGETS), f"features of {self.variable.name}"),), self.variable.role)
 
 

@@ -65,6 +65,7 @@ def screen_given(
     notes = [*design.notes, *_notes(plan, pairs, outcomes)]
     adjusted = _max_t(pairs, outcomes) if shared else None
     correlations, relations = _effects(tests, left, pairs, plan.target)
+    correlations[[not outcome.method for outcome in outcomes]] = np.nan
     return plan.result(pairs, correlations, relations, method or "none", notes, adjusted)
 
 
@@ -97,10 +98,10 @@ def _require_resources(columns: int, pairs: int, n: int) -> float:
 
 
 def _remainder(tests: PairsGiven, i: int) -> Block:
-    """Column i less its trend, with gaps where it has them or is too short to fit."""
+    """Column i less its trend, with gaps where it has them, or as it is if it is too short to fit."""
     block, known = tests.variables[i].blocks[0], tests.known(i)
     if tests.regresses and known.sum() < MIN_REGRESSION_ROWS:
-        return replace(block, values=np.full(block.values.shape, -1 if block.categorical else np.nan))
+        return block
     left = tests.residual(i).remainder.blocks[0]
     values = np.full(block.values.shape, -1 if block.categorical else np.nan)
     values[known] = left.values

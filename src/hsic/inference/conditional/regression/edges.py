@@ -28,9 +28,8 @@ _TRIAL_ROWS = 1000
 """A model that is no longer sharp after a few steps on a few rows is a curve, which the smooth fit has already."""
 _PRICE = 2.5
 """What each parameter must gain, in variances of the noise. One that is free to chase noise gains up to about 2."""
-_INTRICATE = 1.4
-"""A fit with fewer degrees of freedom than this many times the root of the rows, or than 45, hides no crease or
-curved edge, which are slow to look for."""
+_INTRICATE = 18
+"""A fit with fewer degrees of freedom, and no rules, hides no crease or curved edge. Those are slow to look for."""
 
 
 class Edges:
@@ -79,7 +78,7 @@ class Edges:
             some = slice(None, None, -(-len(target) // 700))
             metric = learn_metric(points[some], target[some, None])
         yield Step(self.inputs), step_start(inputs, points @ metric[:, -1], target)
-        if smoother.ridge.freedom < min(_INTRICATE * self.z.n**0.5, 45):
+        if smoother.ridge.freedom < _INTRICATE and not smoother.ridge.basis.free.any():
             return
         yield Step(self.inputs), step_start(inputs, points @ metric[:, -2], target)
         if len(inputs) <= 7:

@@ -15,7 +15,7 @@ from hsic.inference.conditional.regression.basis import Predictors
 from hsic.inference.conditional.regression.cycles import Axis, strongest_cycle
 from hsic.inference.conditional.regression.edges import Edges
 from hsic.inference.conditional.regression.metric import WIDTH, learn_metric, radial_basis, refined, softened
-from hsic.inference.conditional.regression.rules import Cuts, Pursuit, find_rules
+from hsic.inference.conditional.regression.rules import Cuts, Pursuit, Rule, find_rules
 from hsic.inference.conditional.regression.smoother import Smoother
 from hsic.inference.conditional.regression.tables import find_table
 from hsic.inference.regressors import predictions
@@ -91,16 +91,16 @@ class Regression:
         metric = self._metric(trend.common)
         trend = self._retuned(trend, self._smooth(metric))
         trend = self._retuned(trend, self._rules(trend))
+        # A fit that uses many of its centres may need more.
+        if len(self.z.columns) > 1 and not trend.exact and trend.smoother.ridge.freedom > self.centres / 4:
+            rows = self.z.rows(6000)
+            finer = refined(self.z.points[rows], trend.common[rows], metric)
+            trend = self._retuned(trend, Findings((self._radial(finer, 0.6, 2 * self.centres),)))
         if not trend.exact and self.z.numeric:
             table = find_table(self.cuts, trend.common[:, 0], trend.smoother, trend.residuals[:, 0])
             trend = trend if table is None else self._retuned(trend, Findings(shapes=(table,)))
         if len(self.z.numeric) > 1:
             trend = self._with_edges(trend, metric)
-        # A fit that uses many of its centres may need more.
-        if len(self.z.columns) > 1 and not trend.exact and trend.smoother.ridge.freedom > self.centres / 2:
-            rows = self.z.rows(6000)
-            finer = refined(self.z.points[rows], trend.common[rows], metric)
-            trend = self._retuned(trend, Findings((self._radial(finer, 0.6, 2 * self.centres),)))
         if not trend.exact and self.z.alike_nearby(trend.residuals, trend.smoother.residuals):
             trend = self._retuned(trend, self._local())
         return trend
@@ -185,15 +185,19 @@ class Regression:
                 Cuts(np.vstack([self.z.points.T[:64], *trend.phases])),
                 orthonormal(np.vstack([lines, *trend.phases]).T),
             )
-        found = [
-            find_rules(Pursuit(cuts, common, partial(_without, lines)), Pursuit(cuts, target, trend.smoother.residuals))
-            for common, target in zip(trend.common.T, trend.targets.T, strict=True)
-        ]
-        rules = np.hstack(found)
-        if not rules.size:
+        rules: list[Rule] = []
+        for common, target in zip(trend.common.T, trend.targets.T, strict=True):
+            plain, smooth = (
+                Pursuit(cuts, common, partial(_without, lines)),
+                Pursuit(cuts, target, trend.smoother.residuals),
+            )
+            rules += find_rules(plain, smooth)
+        if not rules:
             return Findings()
-        # A rule may change a slope as well as a level.
-        return Findings(tuple(rule[:, None] * self.z.points[:, :12] for rule in rules.T[:4]), (rules,))
+        # A rule may change a slope as well as a level, and so may each of its conditions.
+        switches = dict.fromkeys([*rules[:4], *((condition,) for rule in rules[:3] for condition in rule)])
+        slopes = tuple(cuts.holds(rule)[:, None] * self.z.points[:, :12] for rule in switches)
+        return Findings(slopes, (np.column_stack([cuts.holds(rule) for rule in dict.fromkeys(rules)]),))
 
     def _with_edges(self, trend: Trend, metric: Array) -> Trend:
         edges = Edges(self.z, metric)

@@ -209,8 +209,8 @@ class Pursuit:
         return rules
 
 
-def find_rules(plain: Pursuit, smooth: Pursuit) -> Array:
-    """Rows by the rules that a target needs.
+def find_rules(plain: Pursuit, smooth: Pursuit) -> list[Rule]:
+    """The rules that a target needs.
 
     A smooth fit takes up most of a rule and hides the rest, so rules are first sought beside lines alone, in `plain`.
     That goes on while they add to the `smooth` fit. Then they are sought in what both leave.
@@ -220,9 +220,9 @@ def find_rules(plain: Pursuit, smooth: Pursuit) -> Array:
     while len(rules) < min(len(kept) + _PATIENCE, MAX_RULES) and (more := plain.extended(rules)):
         rules, kept = more, smooth.needed(more)
     if not rules:
-        return np.empty((plain.cuts.n, 0))
+        return []
     if kept:
         kept = smooth.needed(smooth.polished(plain.polished(rules)))
     while len(kept) < MAX_RULES and (more := smooth.extended(kept)):
         kept = smooth.polished(more)
-    return smooth.indicators(kept)[0].T
+    return kept
