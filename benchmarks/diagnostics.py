@@ -13,7 +13,7 @@ def scans():
     for n, columns, grid in small + [(n, 1, False) for n in (3000, 20_000, 200_000)]:
         x, noise = np.random.default_rng(0).normal(size=(2, n, columns))
         scan = partial(hsic.bandwidth_scan, x, x * x + noise, grid=grid, rng=0)
-        yield f"{n:,}", columns, "9 by 9" if grid else 25, duration(best_time(scan))
+        yield f"{n:,}", columns, "grid" if grid else 25, duration(best_time(scan))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from hsic.runtime.arrays import Array
 from hsic.tails.stretched import gamma_quantile
 
 _KNEE = 2.35
-"""The normal score from which evidence is stretched. It leaves these kernels about a twentieth of the level."""
+"""The normal score from which evidence is stretched. It leaves these kernels a few hundredths of the level."""
 _MOST_SKEWED = 1.0
 """Past this, a score hangs on a few coincidences among rare values."""
 FAR_SKEWNESS = 1.5

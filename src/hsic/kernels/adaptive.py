@@ -35,7 +35,7 @@ _RANK_SHARE = 0.25
 # benchmarks/weights.py measures what each of the next three buys.
 _HEAD_STARTS = {"line": 1.8, "spread": 0.9}
 """Added to the score of two kernels with the same `motif`. Most real relations are monotone, so the straight line gets
-about two thirds of the level. Two spreads get back some of the weight that they have lost twice."""
+over half of the level. Two spreads get back some of the weight that they have lost twice."""
 _NARROW = 1.12
 """The search weight of one column's narrower kernels. Their nulls have lighter tails, so a score is worth more."""
 _SPECIALIST = 0.8

@@ -19,7 +19,7 @@ from hsic.runtime.threads import parallel
 from hsic.tails.batched import log_gamma_tail
 
 SHARE = 0.05
-"""Of the level, as in a single test."""
+"""Of the level, about as in a single test."""
 TALL_SHARE = 1e-3
 """From `BINNED_ROWS` on, where they see only that many rows. Which rows those are then seldom changes a p-value."""
 _FEWEST_ROWS = 40
