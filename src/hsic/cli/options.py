@@ -129,7 +129,8 @@ class NullFlags:
     Parameters
     ----------
     null
-        Use shift for time series, and spectral for very small p-values.
+        The default, auto, allows for time series and copied rows. Use permutation if the rows are independent draws,
+        shift if they are a time series, and spectral for very small p-values.
     n_resamples
         The number of shuffles or shifts. The default is 999.
     strata
@@ -138,7 +139,7 @@ class NullFlags:
         A column of groups that move whole, such as the subject of repeated measures.
     """
 
-    null: Literal["permutation", "shift", "spectral", "gamma"] | None = None
+    null: Literal["auto", "permutation", "shift", "spectral", "gamma"] | None = None
     n_resamples: Annotated[int | None, Parameter(alias="--permutations")] = None
     strata: tuple[str, ...] = ()
     clusters: tuple[str, ...] = ()
@@ -153,7 +154,7 @@ class NullFlags:
         if self == NullFlags():
             return None
         groups = {role: table.select(names) for role in ("strata", "clusters") if (names := getattr(self, role))}
-        if groups and self.null not in (None, "permutation"):
+        if groups and self.null not in (None, "auto", "permutation"):
             raise ValueError(
                 f"--{next(iter(groups))} restricts which rows are shuffled, and --null {self.null} does not shuffle "
                 "rows, so it cannot respect the groups. Leave one of them out."

@@ -12,7 +12,7 @@ from hsic.diagnostics.common import numbers_of
 from hsic.diagnostics.sweep import gaussian_family, grid_multiples
 from hsic.engine.family import Family
 from hsic.engine.report import Report, draw
-from hsic.engine.statistic import Estimator
+from hsic.engine.statistic import Doubt, Estimator
 from hsic.grams.approximations import ApproximationChoice
 from hsic.inference.independence import hsic_of
 from hsic.inference.result import out_of_reach
@@ -53,6 +53,10 @@ class Scan(Report):
     """For dependence at any of the bandwidths, allowing for the search."""
     log_pvalue: float
     reject: bool
+    undecided: bool
+    shuffle_pvalue: float | None
+    doubt: Doubt | None
+    """These three are as in `Result`."""
     alpha: float
     bandwidths_x: Array
     bandwidths_y: Array
@@ -160,6 +164,9 @@ def bandwidth_scan(
         pvalue=whole.pvalue,
         log_pvalue=whole.log_pvalue,
         reject=bool(whole.pvalue <= alpha),
+        undecided=whole.undecided(alpha),
+        shuffle_pvalue=None if null.ordered else whole.plain.pvalue,
+        doubt=whole.doubt,
         alpha=alpha,
         bandwidths_x=xs,
         bandwidths_y=ys,
@@ -169,7 +176,7 @@ def bandwidth_scan(
         cka=np.reshape([each.candidate.cka for each in family.summaries], shape),
         scores=np.where(collapsed, 0.0, whole.evidence).reshape(shape),
         pvalues=np.where(collapsed, 1.0, whole.pvalues()).reshape(shape),
-        threshold=None if collapsed.all() else whole.threshold(alpha),
+        threshold=None if collapsed.all() or whole.undecided(alpha) else whole.threshold(alpha),
         collapsed=collapsed.reshape(shape),
         exact=exact.reshape(shape),
         best=tuple(map(int, np.unravel_index(whole.best, shape))),

@@ -78,6 +78,12 @@ ANOVA_PAIRS = 2**26
 
 Past that they take the pairs within random blocks of rows.
 """
+ORDER_ROWS = 4096
+"""Past this, serial dependence is looked for in so many first rows, and in so many means of blocks of all rows."""
+FILTER_ROWS = 20_000
+"""A series' filter is fitted to at most this many rows."""
+COPY_ROWS = 20_000
+"""Past this, all rows are compared only if a sample of them shows copies."""
 
 SINGLE_WORK = 5e8
 """Multiplications from which single-precision layers are multiplied in single precision. Below, double is free."""
@@ -114,6 +120,11 @@ CURVED_PAIRS = 20_000
 """Past this, a screen fits no curve for the strength of a pair in which its test saw nothing."""
 COPIED_CELLS = 2**25
 """Up to here, a screen keeps a copy of its table, from which the strengths are found when they are asked for."""
+
+
+def series_rows(width: int) -> int:
+    """Past this many rows of so many columns, the series test takes the first so many, and so many evenly spaced."""
+    return int(np.clip(10**6 // width, 8000, 100_000))
 
 
 def kept_rows(width: int) -> int:

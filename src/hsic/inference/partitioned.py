@@ -8,15 +8,16 @@ from hsic.engine.statistic import Estimator, Statistic
 from hsic.grams.approximations import ApproximationChoice
 from hsic.grams.summaries.choose import PartitionPlan
 from hsic.inference.block import beside_block, pair_rows
-from hsic.inference.checks import row_notes
+from hsic.inference.rows.judge import in_parts, judged
 from hsic.inference.run import Build, Trial
 from hsic.inputs.partitions.variables import Partitioned
 from hsic.inputs.variables import NanPolicy, Sample
 from hsic.kernels.custom import KernelChoice
 from hsic.nulls.base import Null
 from hsic.nulls.permutation import Permutation
+from hsic.runtime.arrays import Array
 from hsic.runtime.randomness import Seed, split
-from hsic.runtime.remedies import SHIFT, SPECTRAL, Message, Remedy
+from hsic.runtime.remedies import SPECTRAL, Message, Remedy
 
 
 def obstacle_of(null: Null) -> str | None:
@@ -56,8 +57,13 @@ def partitioned_trial(
         rows = plan.spread_rows or some
         statistic = beside_block(statistic, build, pair_rows(kernel), rows, null.job(some.n), gram_rng)
     calibration = null.calibrate(statistic, sample, null_rng)
-    notes = list(calibration.notes)
+    series, first = None, [some["x"], some["y"]]
+
+    def distinct(rows: Array) -> float:
+        fewer = some.take(rows, "")
+        return null.calibrate(build(fewer, null.job(fewer.n), gram_rng), fewer, null_rng).pvalue
+
     if some.n >= 100:
-        remedy = Message("Use ", SHIFT, " on a stretch that fits in memory.")
-        notes += row_notes(some["x"], some["y"], for_series=remedy, takes_clusters=False)
-    return Trial(sample, null, statistic, calibration, tuple(notes), some_rows=plan.some_rows)
+        doubt, series = in_parts(first, None if null.trusts_rows else distinct)
+        calibration = judged(calibration, doubt, null, first)
+    return Trial(sample, null, statistic, calibration, calibration.notes, series, some_rows=plan.some_rows)

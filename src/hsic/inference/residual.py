@@ -17,6 +17,7 @@ from hsic.grams.factorise import levels_factor
 from hsic.inference.regressors import predictions, require_regressor
 from hsic.inference.resampled_errors import Fit, Refit, World
 from hsic.inference.result import Result, result_of
+from hsic.inference.rows.copies import without_copies
 from hsic.inference.run import run_test
 from hsic.inputs.levels import Bins
 from hsic.inputs.variables import NanPolicy, Sample, Variable, as_sample, as_variable
@@ -24,7 +25,8 @@ from hsic.kernels.adaptive import Adaptive, Scale
 from hsic.kernels.base import Kernel
 from hsic.kernels.custom import KernelChoice, as_kernel, one_each
 from hsic.kernels.distances import centred
-from hsic.nulls.permutation import Permutation
+from hsic.nulls.auto import shuffles
+from hsic.nulls.base import Null
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_level, require_memory
 from hsic.runtime.progress import track
@@ -46,6 +48,7 @@ def residual_test(
     estimator: Estimator = "unbiased",
     approximation: Approximation = None,
     n_resamples: int = 999,
+    null: Null | None = None,
     alpha: float = 0.05,
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
@@ -61,13 +64,17 @@ def residual_test(
         y: The response, one numeric column.
         model: A regressor with `fit` and `predict`, which is copied. The default is least squares with an intercept.
         approximation: How the Gram matrix of x is computed.
+        null: `Permutation()` says that the rows are independent draws. Left out, copies count once, and the result is
+            undecided if both x and the residuals depend on earlier rows.
 
     The other arguments are those of `independence_test`; a pair of kernels is for x and for the residuals.
     """
     require_level("alpha", alpha)
-    null = Permutation(n_resamples)
+    null = shuffles(null, n_resamples)
     variable = as_variable(x)
     sample = as_sample({"x": x, "y": y, "row": np.arange(variable.n)}, nan_policy)
+    if not null.trusts_rows:
+        sample = without_copies(sample, "xy")
     if sample["y"].width > 1 or sample["y"].categories:
         raise ValueError("y must be one numeric column, to be the response of a regression.")
     response = sample["y"].values[:, 0]

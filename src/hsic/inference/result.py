@@ -56,6 +56,8 @@ class Result(Report):
     under plain shuffling, so it is the same under every null."""
     n: int
     n_dropped: int = 0
+    n_copies: int = 0
+    """How many rows were left out as exact copies of others."""
     names: tuple[str, ...]
     """The variables, by their column names where they have any."""
     question: str = "{0} and {1}"
@@ -84,6 +86,8 @@ class Result(Report):
     """At the floor, the logarithm of the p-value that `Spectral` estimates, where that was asked for."""
     shift_pvalue: float | None = None
     """The p-value under `Shift`, given when both variables are serially dependent."""
+    series_view: str | None = None
+    """What `Shift` compared: "levels", "changes", or "levels and changes"."""
     notes: tuple[str, ...] = ()
     relation: Relation = field(repr=False)
     """What is kept of the data, from which the strength, the shape and the picture come when they are asked for."""
@@ -170,6 +174,7 @@ def result_of(trial: Trial, alpha: float, *, names: Sequence[str] | None = None,
         cka=statistic.candidate(int(statistic.evidence().argmax())).cka,
         n=statistic.n,
         n_dropped=trial.sample.n_dropped,
+        n_copies=trial.sample.n_copies,
         names=names,
         estimator=statistic.estimator,
         kernel_x=best.kernels[0],
@@ -184,7 +189,8 @@ def result_of(trial: Trial, alpha: float, *, names: Sequence[str] | None = None,
         at_floor=calibration.at_floor,
         weights=calibration.weights,
         tail_log_pvalue=trial.null.tail_estimate(statistic) if calibration.plain.at_floor else None,
-        shift_pvalue=trial.shift_pvalue,
+        shift_pvalue=trial.series.pvalue if trial.series and not trial.null.ordered else None,
+        series_view=trial.series.view if trial.series else "levels" if trial.null.ordered else None,
         notes=(*trial.sample.notes, *statistic.notes(names), *(best.remarks if reject else ()), *trial.notes),
         relation=more.pop("relation", None) or relation_of(trial),
         **more,

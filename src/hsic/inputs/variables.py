@@ -89,6 +89,8 @@ class Sample:
     variables: Mapping[str, Variable]
     n_dropped: int = 0
     notes: tuple[str, ...] = ()
+    n_copies: int = 0
+    """How many rows were left out as copies of others."""
 
     def __getitem__(self, role: str) -> Variable:
         return self.variables[role]
@@ -99,7 +101,7 @@ class Sample:
 
     def take(self, rows: Array, note: str) -> "Sample":
         variables = {role: variable.take(rows) for role, variable in self.variables.items()}
-        return Sample(variables, self.n_dropped + self.n - len(rows), (*self.notes, note))
+        return Sample(variables, self.n_dropped + self.n - len(rows), (*self.notes, note), self.n_copies)
 
 
 def as_variable(data: Any, role: str = "x") -> Variable:

@@ -73,3 +73,4 @@ BINNED, EXACT, NYSTROM, RANDOM_FEATURES = (
 GAMMA, PERMUTATION, SHIFT, SPECTRAL = (Remedy.named("null", n) for n in ("Gamma", "Permutation", "Shift", "Spectral"))
 STRATA, CLUSTERS = (Remedy(role, python=f"Permutation({role}=...)") for role in ("strata", "clusters"))
 HOLM = Remedy("correction", "holm")
+AUTO = Remedy.named("null", "Auto")

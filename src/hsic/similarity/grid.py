@@ -7,16 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from hsic.engine.search import Calibration
 from hsic.engine.statistic import Estimator
 from hsic.grams.choose import join, side_of
 from hsic.grams.pair import Alignment
-from hsic.inference.checks import repeated_rows, serially_dependent
+from hsic.inference.rows.copies import without_copies
+from hsic.inference.rows.judge import inspectable
+from hsic.inference.rows.series import are_series, series_test
 from hsic.inputs.variables import MIN_ROWS, NanPolicy, Sample, Variable, as_sample
 from hsic.kernels.base import Kernel
 from hsic.kernels.custom import KernelChoice
 from hsic.kernels.simple import Linear
+from hsic.nulls.auto import shuffles
+from hsic.nulls.base import Null
 from hsic.nulls.permutation import Permutation
-from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_choice, require_level
 from hsic.runtime.progress import track
 from hsic.runtime.randomness import Seed, split
@@ -28,14 +32,12 @@ from hsic.similarity.layers import Layout, laid_out
 from hsic.similarity.moments import Cells
 from hsic.similarity.results import CKAMatrix, CKAResult
 
-_BIASED = "The intervals are built on the unbiased estimate, so the biased one may lie outside them."
-_REPEATED = (
-    "Many rows are exact repeats. If they are copies, intervals and p-values overstate the evidence: remove them."
-)
 _SERIAL = (
-    "Neighbouring rows are alike. If they are steps of a sequence, intervals and p-values overstate the evidence: "
-    "pool each sequence into one row. If the examples are merely sorted, no harm is done."
+    "Neighbouring rows are alike. If they are steps of a sequence, the intervals are too narrow: pool each sequence "
+    "into one row. If the examples are merely sorted, no harm is done."
 )
+_ALLOWED = "Neighbouring rows are alike, and the p-values allow for their being steps of a sequence."
+_BIASED = "The intervals are built on the unbiased estimate, so the biased one may lie outside them."
 
 
 @own_threads()
@@ -47,6 +49,7 @@ def cka_matrix(
     *,
     confidence_level: float | None = None,
     n_resamples: int | None = None,
+    null: Null | None = None,
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
 ) -> CKAMatrix:
@@ -60,6 +63,8 @@ def cka_matrix(
         estimator: "unbiased" or "biased".
         confidence_level: Such as 0.95, for a jackknife interval in each cell.
         n_resamples: Such as 999, for a permutation p-value in each cell.
+        null: `Permutation()` says that the rows are independent draws. Left out, intervals and p-values count copied
+            rows once, and p-values allow for a time series.
         nan_policy: "raise", or "omit" to drop the examples that have a missing value in any layer.
         rng: A seed or a NumPy generator, for the permutations.
     """
@@ -67,7 +72,7 @@ def cka_matrix(
     layout, layers = laid_out(layers_a, layers_b)
     kernels = layout.kernels(kernel)
     sample = layout.sample(layers, nan_policy, MIN_ROWS if confidence_level is None else jackknife.MIN_ROWS)
-    return _grid(layout, sample, kernels, estimator, confidence_level, n_resamples, rng)
+    return _grid(layout, sample, kernels, estimator, confidence_level, n_resamples, null, rng)[0]
 
 
 @own_threads()
@@ -79,17 +84,23 @@ def cka_test(
     *,
     confidence_level: float = 0.95,
     n_resamples: int = 999,
+    null: Null | None = None,
     alpha: float = 0.05,
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
 ) -> CKAResult:
-    """`cka` with a jackknife confidence interval and a permutation p-value. Both assume independent rows."""
+    """`cka` with a jackknife confidence interval and a permutation p-value.
+
+    Copied rows count once and the p-value allows for a time series, unless `null=Permutation()` says that the rows are
+    independent draws.
+    """
     require_settings(estimator, confidence_level, n_resamples)
     require_level("confidence_level", confidence_level)
     require_level("alpha", alpha)
-    null, layout = Permutation(n_resamples), Layout(("x",), ("y",))
+    null, layout = shuffles(null, n_resamples), Layout(("x",), ("y",))
     sample = as_sample({"x": x, "y": y}, nan_policy, min_rows=jackknife.MIN_ROWS)
-    grid = _grid(layout, sample, layout.kernels(kernel), estimator, confidence_level, null.n_resamples, rng)
+    kernels = layout.kernels(kernel)
+    grid, (found,) = _grid(layout, sample, kernels, estimator, confidence_level, null.n_resamples, null, rng)
     assert grid.low is not None
     assert grid.high is not None
     assert grid.standard_errors is not None
@@ -101,8 +112,11 @@ def cka_test(
         standard_error=grid.standard_errors.item(),
         pvalue=grid.pvalues.item(),
         reject=grid.pvalues.item() <= alpha,
+        undecided=found.undecided(alpha),
+        shuffle_pvalue=found.plain.pvalue,
+        doubt=found.doubt,
         alpha=alpha,
-        n_resamples=n_resamples,
+        n_resamples=null.n_resamples,
         n=grid.n,
         n_dropped=grid.n_dropped,
         estimator=estimator,
@@ -153,8 +167,14 @@ def _grid(
     estimator: Estimator,
     confidence_level: float | None,
     n_resamples: int | None,
+    null: Null | None,
     rng: Seed,
-) -> CKAMatrix:
+) -> tuple[CKAMatrix, list[Calibration]]:
+    """The grid, and the calibration of each cell if `n_resamples` asks for those."""
+    shuffling, tests = shuffles(null, n_resamples or Permutation().n_resamples), []
+    inferring = bool(confidence_level or n_resamples) and all(each.takes_rows for each in kernels)
+    if inferring and not shuffling.trusts_rows:
+        sample = without_copies(sample)
     layers = list(sample.variables.values())
     found = align(layers, layout.cells, kernels, estimator)
     grid = matrix_of(layout, found.alignment, found.kernels, list(sample.variables), sample.n)
@@ -165,27 +185,31 @@ def _grid(
         notes = grid.notes + (_BIASED,) * (estimator == "biased")
         grid = replace(grid, confidence_level=confidence_level, low=low, high=high, standard_errors=errors, notes=notes)
     if n_resamples is not None:
-        pvalues = _pvalues(layers, layout.cells, found.kernels, estimator, Permutation(n_resamples), rng)
-        grid = replace(grid, n_resamples=n_resamples, pvalues=pvalues)
-    if (confidence_level or n_resamples) and not any(not each.takes_rows for each in kernels):
-        checks = (repeated_rows, _REPEATED), (serially_dependent, _SERIAL)
-        grid = replace(grid, notes=(*grid.notes, *(note for check, note in checks if check(layers[0], layers[-1]))))
-    return grid
+        tests = _tests(layers, layout.cells, found.kernels, estimator, shuffling, rng)
+        pvalues = np.reshape([each.pvalue for each in tests], grid.shape)
+        grid = replace(grid, n_resamples=shuffling.n_resamples, pvalues=pvalues)
+    if inferring and not shuffling.trusts_rows and are_series([layers[0], layers[-1]]):
+        grid = replace(grid, notes=(*grid.notes, _SERIAL if confidence_level else _ALLOWED))
+    return grid, tests
 
 
-def _pvalues(
+def _tests(
     layers: Sequence[Variable],
     cells: Cells,
     kernels: Sequence[Kernel],
     estimator: Estimator,
     null: Permutation,
     rng: Seed,
-) -> Array:
+) -> list[Calibration]:
     job, (gram_rng, null_rng) = null.job(layers[0].n), split(rng, 2)
     sides = [side_of(layer, kernel, None, gram_rng, job) for layer, kernel in zip(layers, kernels, strict=True)]
-    pvalues = {}
+    tests = {}
     pairs = [(i, j) for i, j in product(cells.rows, cells.columns) if i <= j]
     for i, j in track(pairs, "Permutations", len(pairs)):
         pair = join(sides[i], sides[j], estimator, job)
-        pvalues[i, j] = pvalues[j, i] = null.calibrate(pair, Sample({"x": layers[i], "y": layers[j]}), null_rng).pvalue
-    return np.array([[pvalues[i, j] for j in cells.columns] for i in cells.rows])
+        both = [layers[i], layers[j]]
+        found = null.calibrate(pair, Sample(dict(zip("xy", both, strict=True))), null_rng)
+        if inspectable(pair, null) and not null.trusts_rows and are_series(both):
+            found = found.doubting(series_test(both).doubt)
+        tests[i, j] = tests[j, i] = found
+    return [tests[i, j] for i in cells.rows for j in cells.columns]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hsic.engine.report import Report, draw
+from hsic.engine.statistic import Doubt
 from hsic.kernels.base import Kernel
 from hsic.runtime.arrays import Array
 
@@ -87,6 +88,10 @@ class CKAResult(Report):
     pvalue: float
     """Of the permutation test of independence."""
     reject: bool
+    undecided: bool
+    shuffle_pvalue: float
+    doubt: Doubt | None
+    """These three are as in `Result`."""
     alpha: float
     n_resamples: int
     n: int

@@ -110,4 +110,5 @@ class PairsGiven:
         if analytic is None or not trial.calibration.at_floor:
             return trial
         beyond = run_test(trial.sample, analytic, Spectral(), rng).calibration
+        beyond = beyond.doubting(trial.series.doubt if trial.series and not null.trusts_rows else None)
         return replace(trial, calibration=beyond) if beyond.pvalue < trial.calibration.pvalue else trial

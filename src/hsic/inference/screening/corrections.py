@@ -25,6 +25,12 @@ def adjust(pvalues: Array, correction: str) -> Array:
     return np.minimum(np.minimum.accumulate((pvalues * (factor / ranks))[::-1])[::-1], 1)
 
 
+def adjust_unsorted(pvalues: Array, correction: str) -> Array:
+    order, adjusted = pvalues.argsort(), np.empty(len(pvalues))
+    adjusted[order] = adjust(pvalues[order], correction)
+    return adjusted
+
+
 def max_t(observed: Array, resampled: Array) -> Array:
     """Westfall and Young's step-down adjustment, from each pair's score and its scores (a row) in shared resamples."""
     largest, adjusted = np.full(resampled.shape[1], -np.inf), np.empty(len(observed))

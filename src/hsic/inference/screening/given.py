@@ -36,6 +36,7 @@ class _Outcome:
     resampled: Array | None = None
     at_floor: bool = False
     notes: tuple[str, ...] = ()
+    undoubted: float = 1.0
 
 
 def screen_given(
@@ -64,9 +65,10 @@ def screen_given(
     method = ", and ".join(sorted(methods, key=lambda name: name == "spectral")).replace("spectral", "an analytic tail")
     notes = [*design.notes, *_notes(plan, pairs, outcomes)]
     adjusted = _max_t(pairs, outcomes) if shared else None
+    undoubted = np.array([outcome.undoubted for outcome in outcomes])
     correlations, relations = _effects(tests, left, pairs, plan.target)
     correlations[[not outcome.method for outcome in outcomes]] = np.nan
-    return plan.result(pairs, correlations, relations, method or "none", notes, adjusted)
+    return plan.result(pairs, correlations, relations, method or "none", notes, adjusted, undoubted)
 
 
 def _effects(tests: PairsGiven, left: Sequence[Block], pairs: Array, target: int | None) -> tuple[Array, Relations]:
@@ -120,7 +122,9 @@ def _test(tests: PairsGiven, record: np.void, alpha: float, shared: bool) -> _Ou
     record["cka"] = statistic.candidate(found.best).cka
     reason = found.doubt.reason if found.doubt and found.undecided(alpha) else ""
     notes = (*statistic.notes([each.name for each in trial.variables]), *(trial.notes if found.pvalue <= alpha else ()))
-    return _Outcome(found.method, reason, found.resampled if shared else None, found.at_floor, notes)
+    return _Outcome(
+        found.method, reason, found.resampled if shared else None, found.at_floor, notes, found.plain.pvalue
+    )
 
 
 def _notes(plan: ScreenPlan, pairs: Array, outcomes: Sequence[_Outcome]) -> list[str]:

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from numbers import Integral
 from typing import Any
@@ -11,10 +12,9 @@ from typing import Any
 import numpy as np
 
 from hsic.engine import planner
-from hsic.inference.checks import repeated_rows, repeats_note, serial_note, serially_dependent
 from hsic.inference.effects.keeping import clusters_of, strata_name
 from hsic.inference.screening import spearman
-from hsic.inference.screening.columns import BinnedColumn, encode, named_blocks, present
+from hsic.inference.screening.columns import BinnedColumn, encode, named_blocks
 from hsic.inference.screening.corrections import CORRECTIONS, Correction
 from hsic.inference.screening.counting import counter_of_codes, pair_tables
 from hsic.inference.screening.effects import Columns, HeldFixed, Relations
@@ -25,6 +25,7 @@ from hsic.inference.screening.overlaps import coarse_note, narrow_pairs
 from hsic.inference.screening.ranking import ANALYTIC, ScreenPlan, floor_note
 from hsic.inference.screening.resampling import Resampler
 from hsic.inference.screening.result import ScreenResult
+from hsic.inference.screening.rows import allowing_for_parts, allowing_for_series, each_row_once
 from hsic.inference.screening.scores import score_pairs
 from hsic.inference.screening.within import cka_within
 from hsic.inputs.codes import shared_code_notes
@@ -33,8 +34,8 @@ from hsic.inputs.files.table import counted, find, find_all
 from hsic.inputs.levels import row_codes
 from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import MIN_ROWS, Sample, Variable, as_sample, as_variable
+from hsic.nulls.auto import Auto
 from hsic.nulls.base import Null, Resampling, as_null
-from hsic.nulls.permutation import Permutation
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.limits import require_choice, require_level
 from hsic.runtime.randomness import Seed, split
@@ -68,6 +69,7 @@ def screen(
             fitted on them once. Rows that lack one of them are dropped.
         correction: "bh" (Benjamini-Hochberg), "by" (Benjamini-Yekutieli), "holm" or "max-t".
         null: Left out, p-values come from an analytic tail, and from permutations where those are cheap.
+            Copied rows then count once, and pairs of time series must pass the series test too.
             `Permutation(...)` and `Shift()` resample every pair; `Spectral()` none.
         alpha: The level at which adjusted p-values count as dependent.
         keep: Columns to test even if they look like identifiers.
@@ -82,15 +84,16 @@ def screen(
 
         found = partitioned_screen(table, target, null, keep, correction, alpha, whole=bool(given))
         if found.result is not None:
-            return replace(found.result, notes=(*found.result.notes, *_doubts(found.result, found.table)))
+            return allowing_for_parts(found.result, found.table, null, partial(screen, keep=keep, rng=rng))
         table, target, null = found.table, found.target, found.null
     seed = int(split(rng, 1)[0].integers(2**63))
     blocks, name, design, given = _rows(table, target, null, given)
+    blocks, design = each_row_once(blocks, design, null)
     columns, codes, set_aside = encode_all(blocks, [*find_all(keep, blocks), *([] if name is None else [name])])
     plan = ScreenPlan.of(columns, set_aside, name, design.n, correction, alpha)
     tested = [blocks[column.name] for column in columns]
     if given:
-        return replace(screen_given(plan, tested, design, null, seed), given=tuple(given))
+        return replace(screen_given(plan, tested, design, null, seed), given=tuple(given), n_copies=design.n_copies)
     narrow, most = narrow_pairs(columns, codes, plan.target), int(_REBINNING_SECONDS / (2e-3 + 4e-8 * design.n)) + 1
     if len(narrow) > most:
         design = replace(design, notes=(*design.notes, coarse_note(len(narrow) - most)))
@@ -102,9 +105,7 @@ def screen(
         result = screen_counts(columns, lambda i, j: tables[i, j], design.n, notes=design.notes, rows=tested, **options)
     else:
         result = _screen_rows(plan, Resampler(columns, codes, design, seed, tested, set(narrow[:most])), null)
-    if null and not null.free:
-        return result
-    return replace(result, notes=(*result.notes, *_doubts(result, blocks)))
+    return allowing_for_series(replace(result, n_copies=design.n_copies), blocks, null, design.variables.get("strata"))
 
 
 def _label_counts(block: Block) -> Array | None:
@@ -113,7 +114,7 @@ def _label_counts(block: Block) -> Array | None:
 
 def _checked(null: Null | None, correction: str) -> Null | None:
     if null is None:
-        return Permutation() if correction == "max-t" else None
+        return Auto() if correction == "max-t" else None
     if not as_null(null).far_tail:
         raise ValueError(
             Message(null.remedy, " is not accurate in the far tail, where a screen is decided. Leave the null out.")
@@ -215,19 +216,3 @@ def _screen_rows(plan: ScreenPlan, resampler: Resampler, null: Null | None) -> S
         pairs["cka"] = [cka_within(*resampler.sides(record), groups) for record in pairs]
         correlations = spearman.within_strata(blocks, pairs["x"], pairs["y"], groups)
     return plan.result(pairs, correlations, relations, method, notes, adjusted)
-
-
-def _doubts(result: ScreenResult, blocks: dict[str, Block]) -> list[str]:
-    """Notes on signs, in the first dependent pairs, that the rows are not independent draws."""
-    leading = []
-    for i in range(min(result.n_dependent, 5)):
-        x, y = (blocks[result.pairs[side][i]] for side in "xy")
-        rows = np.flatnonzero(present(x) & present(y))[: 10**5]
-        if len(rows) >= 2:
-            leading.append([Variable((block,)).take(rows) for block in (x, y)])
-    notes = []
-    if any(serially_dependent(*sides) for sides in leading):
-        notes.append(serial_note(where="both columns of a leading pair"))
-    if leading and all(repeated_rows(*sides) for sides in leading):
-        notes.append(repeats_note())
-    return notes

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hsic.inference.screening.columns import MAX_LEVELS, BinnedColumn
-from hsic.inference.screening.corrections import CORRECTIONS, adjust
+from hsic.inference.screening.corrections import CORRECTIONS, adjust, adjust_unsorted
 from hsic.inference.screening.effects import Pairs, Relations
 from hsic.inference.screening.result import ScreenResult
 from hsic.inputs.files.table import counted, listed
@@ -71,8 +71,12 @@ class ScreenPlan:
         null: str = ANALYTIC,
         notes: Sequence[str] = (),
         adjusted: Array | None = None,
+        undoubted: Array | None = None,
     ) -> ScreenResult:
-        """Rank PAIR records and, unless `adjusted` is given, correct their p-values."""
+        """Rank PAIR records and, unless `adjusted` is given, correct their p-values.
+
+        `undoubted` holds their p-values before any doubt raised them.
+        """
         columns, notes = self.columns, list(notes)
         if short := int(np.count_nonzero(pairs["n"] < MIN_ROWS)):
             notes.append(f"{counted(short, 'pair')} with fewer than {MIN_ROWS} rows in common got a p-value of 1.")
@@ -90,6 +94,11 @@ class ScreenPlan:
         pvalues = np.where(np.abs(pvalues.round(8) - pvalues) < 1e-14 * pvalues, pvalues.round(8), pvalues)
         adjusted = adjust(pvalues, self.correction) if adjusted is None else np.maximum(adjusted[order], pvalues)
         reject = adjusted <= self.alpha * (1 + 1e-12)
+        plain = pvalues if undoubted is None else undoubted[order]
+        method = "holm" if self.correction == "max-t" else self.correction
+        undecided = (plain < pvalues * (1 - 1e-9)) & ~reject
+        if undecided.any():
+            undecided &= adjust_unsorted(plain, method) <= self.alpha
         names = np.array([column.name for column in columns], object)
         fields = {
             "x": names[x],
@@ -100,6 +109,8 @@ class ScreenPlan:
             "pvalue": pvalues,
             "adjusted_pvalue": adjusted,
             "reject": reject,
+            "undecided": undecided,
+            "shuffle_pvalue": plain,
             "log_pvalue": pairs["log_pvalue"].copy(),
         }
         return ScreenResult(

@@ -24,7 +24,8 @@ class ScreenResult(Report):
 
     pairs: Pairs
     """One array for each field: x, y, n, strength, strength_interval, cka, spearman, pvalue, adjusted_pvalue,
-    reject, log_pvalue, shape and nonmonotone. Strengths and shapes are found when they are first read."""
+    reject, undecided, shuffle_pvalue, log_pvalue, shape and nonmonotone. Strengths and shapes are found when they are
+    first read."""
     columns: tuple[str, ...]
     """The columns that were tested, the target among them."""
     categorical: tuple[str, ...]
@@ -38,6 +39,8 @@ class ScreenResult(Report):
     notes: tuple[str, ...] = ()
     given: tuple[str, ...] = ()
     """The columns that were held fixed. Effect sizes and pictures are then of what those leave of each column."""
+    n_copies: int = 0
+    """How many rows were left out as exact copies of others."""
 
     def __post_init__(self) -> None:
         for array in self.pairs.fields.values():
@@ -51,12 +54,18 @@ class ScreenResult(Report):
         """How many pairs have an adjusted p-value of at most `alpha`."""
         return int(np.count_nonzero(self.pairs["reject"]))
 
+    @property
+    def n_undecided(self) -> int:
+        """How many more would, if the rows were known to be independent draws."""
+        return int(np.count_nonzero(self.pairs["undecided"]))
+
     def to_dict(self, top: int | None = None) -> dict[str, Any]:
         """Plain values, ready for JSON. "pairs" lists all pairs, or the first `top`."""
         if top is not None:
             require_count("top", top, 0)
         fields = {name: self.pairs.at(name, slice(top)).tolist() for name in self.pairs}
-        fields["spearman"] = [None if math.isnan(value) else value for value in fields["spearman"]]
+        for name in ("spearman", "shuffle_pvalue"):
+            fields[name] = [None if math.isnan(value) else value for value in fields[name]]
         return {
             "n": self.n,
             "target": self.target,
@@ -68,6 +77,8 @@ class ScreenResult(Report):
             "alpha": self.alpha,
             "n_pairs": len(self),
             "n_dependent": self.n_dependent,
+            "n_undecided": self.n_undecided,
+            "n_copies": self.n_copies,
             "notes": list(self.notes),
             "pairs": [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)],
         }

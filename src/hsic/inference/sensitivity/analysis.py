@@ -9,6 +9,7 @@ import numpy as np
 
 from hsic.engine.statistic import Estimator
 from hsic.inference.result import out_of_reach
+from hsic.inference.rows.series import series_floors
 from hsic.inference.run import Trial, run_test
 from hsic.inference.screening.columns import by_name
 from hsic.inference.sensitivity.anova import anova, correlated
@@ -130,6 +131,9 @@ def _result(trial: Trial, alpha: float, kind: Any, output: str) -> SensitivityRe
     *inputs, y = map(statistic.factor, range(len(blocks) + 1))
     indices, intervals, raw = indices_of(inputs, y, statistic.weights, statistic.estimator)
     pvalues, adjusted = statistic.by_input(calibration)
+    if trial.series and not trial.null.trusts_rows:
+        floors = series_floors(blocks, sample["y"])
+        pvalues, adjusted = np.maximum(pvalues, floors), np.maximum(adjusted, np.minimum(floors * len(blocks), 1))
     names, reject = tuple(str(block.name) for block in blocks), calibration.pvalue <= alpha
     notes = [*sample.notes, *trial.notes, *out_of_reach(calibration.plain.pvalue, calibration.n_resamples, alpha)]
     if sample["y"].constant:

@@ -14,6 +14,7 @@ from hsic.grams.weighted import centred
 from hsic.inputs.variables import Variable
 from hsic.kernels.adaptive import Scale
 from hsic.kernels.base import Kernel
+from hsic.nulls.permutation import Permutation
 from hsic.runtime.arrays import Array
 from hsic.similarity.grid import cka_matrix
 
@@ -52,7 +53,7 @@ def indices_of(
         # away the mean that a plain estimator would subtract.
         signs = np.random.default_rng(0).choice([-1, 1], roots.shape)
         scaled = [each * signs for each in features]
-    grid = cka_matrix(scaled[:-1], scaled[-1:], confidence_level=0.95)
+    grid = cka_matrix(scaled[:-1], scaled[-1:], confidence_level=0.95, null=Permutation())
     if estimator == "unbiased":
         indices = grid.values[:, 0]
         norms = np.sqrt([max(CrossMoments.of(each, each).inner().hsic(estimator).item(), 0) for each in scaled])

@@ -76,7 +76,8 @@ def _ranking(pairs: list[dict[str, Any]]) -> str:
 
 def _figure(result: ScreenResult, place: int, pair: dict[str, Any]) -> str:
     picture = result.picture(place)
-    claim = pair["shape"] if pair["reject"] else f"No evidence that {pair['x']} and {pair['y']} are dependent."
+    opening = "Cannot tell whether" if pair["undecided"] else "No evidence that"
+    claim = pair["shape"] if pair["reject"] else f"{opening} {pair['x']} and {pair['y']} are dependent."
     facts = f"Strength {strength_words(pair['strength'], pair['strength_interval'])}; {layout.rows_words(picture)}."
     caption = f'<strong>{escape(claim)}</strong><div class="quiet">{escape(facts)}</div>'
     return f"<figure><figcaption>{caption}</figcaption>{svg.scatter(picture)}</figure>"

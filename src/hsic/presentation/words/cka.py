@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hsic.engine.report import describe
-from hsic.presentation.words.common import aligned, noted
+from hsic.presentation.words.common import aligned, noted, undecided_words
 from hsic.runtime.remedies import joined
 from hsic.similarity.results import CKAMatrix, CKAResult
 
@@ -36,8 +36,11 @@ def describe_result(result: CKAResult) -> str:
         f"CKA = {result.cka:z.3f} ({result.estimator}, {kernels} kernel, {result.n:,} rows); "
         f"{100 * result.confidence_level:g}% interval "
         f"{result.interval[0]:z.3f} to {result.interval[1]:z.3f}; p {relation} {result.pvalue:.3g} "
-        f"({result.n_resamples:,} permutations)."
+        f"({result.doubt.case if result.doubt else f'{result.n_resamples:,} permutations'})."
     )
-    blind = result.kernel_x.linear and result.kernel_y.linear and not result.reject
+    first = []
+    if result.undecided and result.doubt:
+        first.append(undecided_words("x and y are dependent", result.shuffle_pvalue, result.doubt))
+    blind = result.kernel_x.linear and result.kernel_y.linear and not (result.reject or result.undecided)
     limit = ["A linear kernel sees only straight-line relations; the default independence test looks for any."]
-    return joined("\n", [reading, *(limit if blind else []), *noted(result.notes, "Note: ")])
+    return joined("\n", [*first, reading, *(limit if blind else []), *noted(result.notes, "Note: ")])

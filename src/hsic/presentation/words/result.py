@@ -9,6 +9,12 @@ from hsic.kernels.base import Kernel
 from hsic.presentation.words.common import SCALE, calibration_words, format_pvalue, strength_words, undecided_words
 from hsic.runtime.remedies import joined
 
+_VIEWS = {
+    "levels": "their levels, as they are",
+    "changes": "their changes, by correlations: what is new in each row, given its trend, season and past",
+    "levels and changes": "their levels as they are, and their changes: what is new in each row, given its past",
+}
+
 
 def verdict(result: Result) -> str:
     subject = result.question.format(*result.names)
@@ -22,13 +28,22 @@ def verdict(result: Result) -> str:
 def facts(result: Result) -> list[tuple[str, str]]:
     """Labelled lines, the most important first."""
     how = calibration_words(result.null, result.n_resamples)
+    if result.doubt:
+        how = result.doubt.case or "no smaller value is sure to hold"
     if result.mc_error and not result.at_floor:
         how += f", Monte Carlo error {result.mc_error:.1g}"
     lines = [("p-value", f"{'at most ' * result.at_floor}{format_pvalue(result.log_pvalue)} ({how})")]
+    if result.doubt and result.shuffle_pvalue:
+        plain = calibration_words(result.null, result.n_resamples)
+        floor = "at most " * (result.shuffle_pvalue <= 1 / (result.n_resamples + 1) < 1)
+        lines.append(("otherwise", f"{floor}{result.shuffle_pvalue:.3g} ({plain})"))
     if result.tail_log_pvalue is not None:
-        lines.append(("far tail", f"about {format_pvalue(result.tail_log_pvalue)} (spectral, approximate)"))
+        rows = "" if result.shift_pvalue is None else ", if the rows are independent"
+        lines.append(("far tail", f"about {format_pvalue(result.tail_log_pvalue)} (spectral, approximate{rows})"))
     if result.shift_pvalue is not None:
-        lines.append(("as time series", f"{result.shift_pvalue:.3g} (circular shift)"))
+        lines.append(("as time series", f"{result.shift_pvalue:.3g} (of their {result.series_view})"))
+    elif result.series_view:
+        lines.append(("tested", _VIEWS[result.series_view]))
     lines.append(("strength", f"{strength_words(result.strength, result.strength_interval)}; {SCALE}"))
     if result.reject or result.undecided:
         lines.append(("shape", result.shape))

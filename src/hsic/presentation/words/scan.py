@@ -5,19 +5,21 @@ from typing import Any
 from hsic.diagnostics.scan import Scan
 from hsic.engine.report import describe
 from hsic.inference.result import out_of_reach
-from hsic.presentation.words.common import aligned, calibration_words, format_pvalue, noted
+from hsic.presentation.words.common import aligned, calibration_words, format_pvalue, noted, undecided_words
 from hsic.runtime.remedies import joined
 
 
 @describe.register
 def describe_scan(scan: Scan) -> str:
     subject = "{} and {} are dependent".format(*scan.names)
-    how = calibration_words(scan.null, scan.n_resamples)
+    how = scan.doubt.case if scan.doubt else calibration_words(scan.null, scan.n_resamples)
     doubt = "Cannot tell whether" if out_of_reach(scan.pvalue, scan.n_resamples, scan.alpha) else "No evidence that"
     lines = [
         f"{subject}." if scan.reject else f"{doubt} {subject} at these bandwidths.",
         f"  p-value {'at most ' * scan.at_floor}{format_pvalue(scan.log_pvalue)} ({how}), {scan.n:,} rows",
     ]
+    if scan.undecided and scan.doubt and scan.shuffle_pvalue:
+        lines[0] = undecided_words(subject, scan.shuffle_pvalue, scan.doubt)
     if scan.reject:
         x, y = scan.best_bandwidths
         lines.append(f"  seen best at bandwidth {x:.3g} for {scan.names[0]} and {y:.3g} for {scan.names[1]}")

@@ -21,6 +21,8 @@ def verdict(result: ScreenResult) -> str:
     found, count = result.n_dependent, len(result)
     given = f" given {', '.join(result.given)}" if result.given else ""
     rate = f"{given} ({CORRECTIONS[result.correction]} {result.alpha:g})"
+    if result.n_undecided:
+        rate += f", and {result.n_undecided:,} {'is' if result.n_undecided == 1 else 'are'} undecided"
     if result.target is not None:
         return f"{found:,} of {counted(count, 'column')} depend{'s' * (found == 1)} on {result.target}{rate}."
     return f"{found:,} of {counted(count, 'pair')} {'is' if 1 in (found, count) else 'are'} dependent{rate}."
@@ -42,7 +44,7 @@ def cells(pair: Mapping[str, Any]) -> tuple[str, ...]:
         "" if pair["spearman"] is None else f"{pair['spearman']:z.2f}",
         format_pvalue(pair["log_pvalue"]),
         "<1e-300" if pair["adjusted_pvalue"] < 1e-300 else format_pvalue(math.log(pair["adjusted_pvalue"])),
-        "dependent" * pair["reject"] + ", not monotone" * pair["nonmonotone"],
+        "dependent" * pair["reject"] + "undecided" * pair["undecided"] + ", not monotone" * pair["nonmonotone"],
     )
 
 

@@ -1,0 +1,1 @@
+"""Rows that are not independent draws: copies, and time series."""
