@@ -15,6 +15,7 @@ from hsic.inference.comparing import ColumnChange, PairChange, TwoSampleResult, 
 from hsic.inference.conditional import conditional_test
 from hsic.inference.independence import independence_test
 from hsic.inference.joint import joint_test
+from hsic.inference.lags import LagResult, lag_test, serial_test
 from hsic.inference.lasso.choice import Selection
 from hsic.inference.residual import residual_test
 from hsic.inference.result import Result
@@ -62,6 +63,7 @@ __all__ = [
     "Gaussian",
     "HSICLasso",
     "Kernel",
+    "LagResult",
     "Laplace",
     "Linear",
     "Matern",
@@ -100,12 +102,14 @@ __all__ = [
     "feature_scores",
     "independence_test",
     "joint_test",
+    "lag_test",
     "pgmpy_test",
     "read_table",
     "register_causal_learn",
     "residual_test",
     "screen",
     "sensitivity",
+    "serial_test",
     "statistic",
     "tigramite_test",
     "two_sample_test",

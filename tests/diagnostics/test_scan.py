@@ -141,8 +141,8 @@ def test_missing_values_series_and_copies_are_noted():
     with pytest.raises(ValueError, match="row 0"):
         hsic.bandwidth_scan(x, Y)
     assert hsic.bandwidth_scan(x, Y, multiples=[1], nan_policy="omit").n_dropped == 1
-    assert "Shift" in str(hsic.bandwidth_scan(X.cumsum(), Z.cumsum(), multiples=[1]))
-    assert "repeats" in str(hsic.bandwidth_scan(np.tile(X, 2), np.tile(Z, 2), multiples=[1]))
+    assert "Cannot tell" in str(hsic.bandwidth_scan(X.cumsum(), Z.cumsum(), multiples=[1]))
+    assert "counted once" in str(hsic.bandwidth_scan(np.tile(X, 2), np.tile(Z, 2), multiples=[1]))
 
 
 @pytest.mark.parametrize(

@@ -123,11 +123,10 @@ def test_level_for_vectors_whose_own_columns_are_dependent(kernel):
 def test_strata_and_shifts_keep_what_they_should():
     groups = np.arange(150) % 3
     confounded = [v + 2 * groups for v in (A, B, C)]
-    assert run(*confounded).at_floor
+    assert run(*confounded, null=hsic.Permutation()).at_floor
     assert not run(*confounded, null=hsic.Permutation(strata=groups)).reject
     smooth = [np.convolve(v, np.ones(15), "same") for v in (A, B, C)]
-    assert "Shift()" in str(run(*smooth))
-    assert run(*smooth).at_floor
+    assert run(*smooth).undecided
     assert not run(*smooth, null=hsic.Shift()).reject
 
 

@@ -132,7 +132,7 @@ def test_serial_dependence_in_both_variables_is_pointed_out():
     x, y, _ = series(np.random.default_rng(0), 0)
     result = hsic.independence_test(x, y, rng=0)
     assert result.shift_pvalue == hsic.independence_test(x, y, null=hsic.Shift()).pvalue
-    assert "time series" in result.notes[0]
+    assert "time series" in str(result)
     assert hsic.independence_test(x, np.random.default_rng(0).permutation(y), rng=0).notes == ()
 
 

@@ -194,7 +194,7 @@ def test_the_error_allows_for_fitted_bandwidths():
 def test_rows_that_are_not_independent_get_a_note():
     x, y = np.random.default_rng(0).normal(size=(2, 100, 3))
     assert not hsic.cka_test(x, y, rng=0).notes
-    assert "repeats" in hsic.cka_test(np.tile(x, (2, 1)), np.tile(y, (2, 1)), rng=0).notes[0]
+    assert "counted once" in hsic.cka_test(np.tile(x, (2, 1)), np.tile(y, (2, 1)), rng=0).notes[0]
     assert "sequence" in hsic.cka_test(x.cumsum(axis=0), y.cumsum(axis=0), rng=0).notes[0]
 
 

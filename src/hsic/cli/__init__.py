@@ -18,6 +18,7 @@ app = App(
 app.command("hsic.cli.test:test", name="test", help="Test whether columns of a table are dependent.")
 app.command("hsic.cli.scan:scan", name="scan", help="Show the evidence for dependence at many bandwidths.")
 app.command("hsic.cli.screen:screen", name="screen", help="Find the dependent pairs of columns in a table.")
+app.command("hsic.cli.lags:lags", name="lags", help="Find the lags at which time series are related.")
 app.command("hsic.cli.compare:compare", name="compare", help="Test whether tables differ, and in which columns.")
 app.command("hsic.cli.sensitivity:sensitivity", name="sensitivity", help="Find the inputs that matter to an output.")
 app.command("hsic.cli.explore:explore", name="explore", help="Explore HSIC in a browser, on examples or your table.")

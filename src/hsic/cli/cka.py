@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -25,6 +25,7 @@ def cka(
     stacked: Switch = False,
     confidence_level: float | None = None,
     n_resamples: Annotated[int | None, Parameter(alias="--permutations")] = None,
+    null: Literal["auto", "permutation"] = "auto",
     seed: int = 0,
     plot: Path | None = None,
     json: Switch = False,
@@ -50,6 +51,8 @@ def cka(
         Such as 0.95, for an interval in each cell.
     n_resamples
         Such as 999, for a permutation p-value in each cell.
+    null
+        Use permutation if the rows are independent draws. The default allows for copied rows and sequences.
     seed
         The seed of the permutations.
     plot
@@ -68,6 +71,7 @@ def cka(
         measuring.estimator,
         confidence_level=confidence_level,
         n_resamples=n_resamples,
+        null=hsic.Permutation() if null == "permutation" else None,
         nan_policy="omit",
         rng=seed,
     )

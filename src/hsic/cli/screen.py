@@ -1,6 +1,7 @@
 """`hsic screen`."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from json import dumps
 from pathlib import Path
@@ -10,6 +11,7 @@ from cyclopts import Parameter
 
 import hsic
 from hsic.cli.options import Names, NullFlags, Switch
+from hsic.cli.ordering import in_time_order
 from hsic.cli.reading import ReadFlags, load
 from hsic.cli.select import select_features
 from hsic.cli.streaming import opened
@@ -31,6 +33,7 @@ def screen(
     exclude: Names = (),
     keep: Names = (),
     correction: Correction = "bh",
+    time: str | None = None,
     alpha: float = 0.05,
     top: int | None = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
@@ -62,6 +65,8 @@ def screen(
         Test this column even if it looks like an identifier. Repeat for more.
     correction
         How p-values are adjusted: bh and by hold the false discovery rate, holm and max-t the family-wise one.
+    time
+        A column of dates or numbers that puts the rows in order, where they are a time series. Needs them in memory.
     alpha
         The level at which an adjusted p-value counts as dependent.
     top
@@ -92,12 +97,15 @@ def screen(
     if plot is not None:
         check_picture(plot)
     targets = [] if target is None else [target]
-    wanted = [*column, *targets, *given, *calibrating.columns] if column else None
+    labels = [*calibrating.columns, *([time] if time else ())]
+    if time and scheduler:
+        raise ValueError("--time holds the rows in memory, so it does not run on a --scheduler.")
+    wanted = [*column, *targets, *given, *labels] if column else None
     if target in exclude:
         raise ValueError(f"{target!r} is both the --target and excluded.")
     if both := set(given) & set(exclude):
         raise ValueError(f"{both.pop()!r} is both --given and excluded.")
-    unread = tuple(name for name in exclude if name_key(name) not in map(name_key, calibrating.columns))
+    unread = tuple(name for name in exclude if name_key(name) not in map(name_key, labels))
     options = replace(reading.options(), exclude=unread)
     if select is not None:
         require_count("--select", select)
@@ -108,6 +116,7 @@ def screen(
             "report": report,
             "scheduler": scheduler,
             "top": top,
+            "time": time,
             "correction": correction != "bh",
         }
         if unused := [flag for flag, value in (others | vars(calibrating)).items() if value]:
@@ -115,8 +124,13 @@ def screen(
         whole = load(file, wanted, options, set_aside=True)
         select_features(whole, target, select, alpha=alpha, keep=keep, output=output, plot=plot, as_json=json)
         return
-    with opened(file, wanted, options, scheduler, set_aside=True) as table:
-        left_out = find_readable(calibrating.columns, table, table.set_aside)
+    rows = (
+        nullcontext(in_time_order(load(file, wanted, options, set_aside=True), time))
+        if time
+        else opened(file, wanted, options, scheduler, set_aside=True)
+    )
+    with rows as table:
+        left_out = find_readable(labels, table, table.set_aside)
         find_readable([*targets, *given], table, table.set_aside)
         result = hsic.screen(
             table.select([name for name in table if name not in left_out]),

@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 import hsic
 from hsic.cli.options import ApproximationFlags, Columns, KernelFlags, NullFlags, Switch
+from hsic.cli.ordering import in_time_order
 from hsic.cli.reading import ReadFlags, load
 from hsic.cli.streaming import opened
 from hsic.cli.terminal import show
@@ -26,6 +27,7 @@ def test(
     y: Annotated[Columns, Parameter(name=("-y", "--y"))],
     given: Columns | None = None,
     joint: Columns | None = None,
+    time: str | None = None,
     alpha: float = 0.05,
     seed: int = 0,
     json: Switch = False,
@@ -50,6 +52,8 @@ def test(
         A column to hold fixed: is x independent of y given it? Repeat the flag for more.
     joint
         A column that is one more variable: are x, y and it mutually independent? Repeat the flag for more.
+    time
+        A column of dates or numbers that puts the rows in order, where they are a time series. Needs them in memory.
     alpha
         The level at which the verdict is given.
     seed
@@ -65,15 +69,19 @@ def test(
         check_picture(plot)
     if given and joint:
         raise ValueError("--given and --joint ask different questions. Leave one of them out.")
-    if (given or joint) and scheduler:
-        raise ValueError("--given and --joint hold their columns in memory, so they do not run on a --scheduler.")
+    if (in_memory := given or joint or time) and scheduler:
+        raise ValueError("--given, --joint and --time hold the rows in memory, so they do not run on a --scheduler.")
     groups = [x, y, given] if given else [x, y, *([name] for name in joint or ())]
     run: Callable[..., hsic.Result] = hsic.joint_test if joint else hsic.independence_test
     run, count = (hsic.conditional_test, 2) if given else (run, len(groups))
     kernel, approximation = measuring.kernels(count), computing.approximations(count)
-    columns = [*(name for group in groups for name in group), *calibrating.columns]
+    columns = [*(name for group in groups for name in group), *calibrating.columns, *([time] if time else ())]
     options = reading.options()
-    source = nullcontext(load(file, columns, options)) if given or joint else opened(file, columns, options, scheduler)
+    source = (
+        nullcontext(in_time_order(load(file, columns, options), time))
+        if in_memory
+        else opened(file, columns, options, scheduler)
+    )
     with source as table:
         if isinstance(table, hsic.Table):
             _refuse_identifiers(table.select(name for group in groups for name in group), options.category)

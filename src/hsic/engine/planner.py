@@ -122,6 +122,11 @@ COPIED_CELLS = 2**25
 """Up to here, a screen keeps a copy of its table, from which the strengths are found when they are asked for."""
 
 
+def resamples_lags(n: int, lags: int, count: int) -> bool:
+    """Whether a test over lags is resampled. Otherwise it has so many rows or lags that an analytic tail serves."""
+    return n <= 2000 and lags * count <= 300_000
+
+
 def series_rows(width: int) -> int:
     """Past this many rows of so many columns, the series test takes the first so many, and so many evenly spaced."""
     return int(np.clip(10**6 // width, 8000, 100_000))

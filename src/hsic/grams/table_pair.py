@@ -63,6 +63,15 @@ class TablePair(FactorPair):
         drawn = in_batches(draw, count, size, rng, seconds=seconds)
         return np.concatenate([self._table_scores(x, y, self.table[None]), drawn])
 
+    def crossed(self, x_orders: Array, y_orders: Array) -> Array:
+        x, y = self.working
+        # Counting a table costs less than multiplying the features once each cell has many rows.
+        if x.codes is None or y.codes is None or self.n < 8 * self.table.size or min(len(x_orders), len(y_orders)) > 1:
+            return super().crossed(x_orders, y_orders)
+        shape = len(x.basis), len(y.basis)
+        tables = [[count_table(rows, y.codes[j], shape) for j in y_orders] for rows in map(x.codes.take, x_orders)]
+        return np.array([self._table_scores(x, y, np.array(row)) for row in tables])
+
     def _table_scores(self, x: Working, y: Working, tables: Array) -> Array:
         tables = tables.astype(float)
         squares = x.weights @ (x.basis.T @ tables @ y.basis) ** 2 @ y.weights.T

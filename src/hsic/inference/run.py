@@ -1,7 +1,7 @@
 """The steps that every test shares. A named test only says how its statistic is built."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -62,6 +62,7 @@ def run_test(sample: Sample, build: Build, null: Null | None, rng: Seed) -> Tria
         found = as_series(statistic, sample, lambda: calibration, declared=True)
         if isinstance(found, SeriesTest) and found.view != "levels":
             calibration = Calibration.analytic(f"{null.method} of {found.view}", found.log_pvalue, statistic.evidence())
+            calibration = replace(calibration, pvalue=found.pvalue)
     elif inspectable(statistic, null):
         found = as_series(statistic, sample, lambda: Shift().calibrate(statistic, sample, null_rng))
         calibration = judged(calibration, found, null, list(sample.variables.values()))

@@ -9,6 +9,7 @@ from hsic.presentation.plots import (
     comparing,
     distances,
     features,
+    lags,
     lasso,
     report,
     result,
@@ -18,6 +19,7 @@ from hsic.presentation.plots import (
 )
 from hsic.presentation.words import cka as cka_words
 from hsic.presentation.words import diagnostics, shape
+from hsic.presentation.words import lags as lags_words
 from hsic.presentation.words import scan as scan_words
 
 __all__ = [
@@ -28,6 +30,8 @@ __all__ = [
     "diagnostics",
     "distances",
     "features",
+    "lags",
+    "lags_words",
     "lasso",
     "report",
     "result",

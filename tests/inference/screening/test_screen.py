@@ -140,7 +140,7 @@ def test_pairs_are_ranked_and_what_correlation_misses_is_marked():
     assert str(result).startswith("3 of 21 pairs are dependent")
     assert result.matrix()[0, 1] == result.matrix()[1, 0] == pairs["x", "square"]["cka"]
     for library in ("pandas", "polars", "pyarrow"):
-        assert result.to_frame(library).shape == (21, 13)
+        assert result.to_frame(library).shape == (21, 15)
 
 
 def test_containers_units_and_row_order_do_not_matter():
@@ -226,13 +226,6 @@ def test_tables_counted_in_parts_give_the_result_for_the_whole():
     assert 0 < result.pairs["pvalue"][0] < 1e-300
     exact = frame.corr("spearman")
     assert all(abs(pair["spearman"] - exact[a][b]) < 2e-3 for (a, b), pair in by_pair(result).items())
-
-
-def test_time_series_and_repeated_rows_are_pointed_out():
-    walks = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=0)
-    assert "Shift()" in hsic.screen(walks, rng=0).notes[0]
-    assert "clusters" in hsic.screen(pd.concat([mixed(100)[["x", "square"]]] * 2), rng=0).notes[0]
-    assert hsic.screen(mixed(100), rng=0).notes == ()
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ import numpy as np
 from hsic.runtime.arrays import Array
 
 _MOST_BREAKS = 20
+_SHORTEST_BLOCKS = 25
+"""Blocks that are shorter on average are subjects or weeks, whose ends unrelated columns share."""
 _PENALTY = 2.5
 """A break must explain this many times log(n) variances of the noise."""
 _TEMPER = 0.7
@@ -52,7 +54,7 @@ def break_chances(scores: Array) -> Array:
     smooth = np.sum(dct(scores, norm="ortho")[2 * len(cuts) - 2 :] ** 2)
     remembering = scores @ scores - (scores[1:] @ scores[:-1]) ** 2 / (scores @ scores)
     level = left @ left < min(smooth, remembering) and left[1:] @ left[:-1] <= _MOST_MEMORY * (left @ left) + 1e-9
-    return chances if level else np.zeros(n)
+    return chances if level and n / (len(cuts) - 1) >= _SHORTEST_BLOCKS else np.zeros(n)
 
 
 def break_pvalues(x: Array, y: Array) -> Array:

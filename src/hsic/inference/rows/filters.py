@@ -45,6 +45,8 @@ def prewhiten(series: Array) -> Filtered:
     left, start, settled = _autoregression(adjusted, _MOST_LAGS)
     for period in seasons:
         left -= _periodic_means(left, period)
+    if found := season_of(np.abs(left[start:]), ()) or next(iter(seasons.items()), None):
+        left[start:] = _by_phase(left[start:], found[0])
     left[:start] = 0
     # What is left of a series that follows a rule exactly is rounding error.
     left = left if left.std() > 1e-5 else np.zeros(len(left))
@@ -86,6 +88,20 @@ def _without_slowest(series: Array) -> Array:
     # A short series has too few lags for its autoregression to take up much of a trend.
     cosines[: min(n // 8, 6) if n < 150 else 3 + min(n // 500, 20)] = 0
     return np.asarray(idct(cosines, norm="ortho"))
+
+
+def _by_phase(series: Array, period: int) -> Array:
+    """Less a trend and an autoregression for each phase, as where a season grows, or rows come five to a subject."""
+    n, lags = len(series), min(2 * period, 12, len(series) // period // 10)
+    if lags < 2:
+        return series
+    window, left = sliding_window_view(np.append(np.zeros(lags), series), lags + 1), np.empty(n)
+    for phase in range(period):
+        rows = window[phase::period]
+        design = np.column_stack([np.ones(len(rows)), np.linspace(-1, 1, len(rows)), rows[:, :-1]])
+        slopes = np.linalg.lstsq(design.T @ design, design.T @ rows[:, -1], rcond=None)[0]
+        left[phase::period] = rows[:, -1] - design @ slopes
+    return left
 
 
 def _periodic_means(series: Array, period: int) -> Array:

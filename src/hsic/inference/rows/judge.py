@@ -14,7 +14,7 @@ from hsic.inputs.levels import row_codes
 from hsic.inputs.variables import Sample, Variable
 from hsic.nulls.base import Null
 from hsic.runtime.arrays import Array
-from hsic.runtime.remedies import AUTO, PERMUTATION, Message
+from hsic.runtime.remedies import AUTO, CLUSTERS, PERMUTATION, Message
 
 _LEVELS_SHARE = 0.2
 """Of a search's level, what goes to the circular shifts of its own statistic, which see shapes of any kind."""
@@ -92,7 +92,13 @@ def judged(
 
 
 def kept_copies_note(count: int) -> str:
-    return Message(f"{copies_note(count)}. Such repeats make p-values too small. To count each once, use ", AUTO, ".")
+    return Message(
+        f"{copies_note(count)}. Such repeats make p-values too small. Count each once with ",
+        AUTO,
+        ", or label them with ",
+        CLUSTERS,
+        ".",
+    )
 
 
 def in_parts(

@@ -73,7 +73,11 @@ def allowing_for_series(
         return result
     x, y = (result.pairs.x, result.pairs.y) if result.target is None else (result.pairs.y, result.pairs.x)
     groups = None if strata is None else row_codes(strata.values)
-    series = series_log_pvalues([blocks[name] for name in result.columns], x, y, logs, groups, declared=declared)
+    # A pair that shuffles do not find has nothing to lose.
+    asked = result.pairs["cka"] != 0 if declared else result.pairs["pvalue"] <= max(result.alpha, 0.05)
+    columns, series = [blocks[name] for name in result.columns], np.full(len(logs), np.nan)
+    if asked.any():
+        series[asked] = series_log_pvalues(columns, x[asked], y[asked], logs[asked], groups, declared=declared)
     if np.isnan(series).all():
         return result
     if declared:

@@ -15,6 +15,13 @@ def strength_words(strength: float, interval: Sequence[float]) -> str:
     return f"{strength:.2f} (95% interval {interval[0]:.2f} to {interval[1]:.2f})"
 
 
+SERIES_VIEWS = {
+    "levels": "their levels, as they are",
+    "changes": "their changes: what is new in each row, given its trend, season and past",
+    "levels and changes": "their levels as they are, and their changes: what is new in each row, given its past",
+}
+
+
 def format_pvalue(log_pvalue: float) -> str:
     """A far tail comes from an approximation, which is good to a digit at first and then to a power of ten at best."""
     if log_pvalue > math.log(1e-8):

@@ -6,14 +6,15 @@ from hsic.engine.report import describe, describe_html
 from hsic.inference.result import Result, out_of_reach
 from hsic.kernels.adaptive import Scale
 from hsic.kernels.base import Kernel
-from hsic.presentation.words.common import SCALE, calibration_words, format_pvalue, strength_words, undecided_words
+from hsic.presentation.words.common import (
+    SCALE,
+    SERIES_VIEWS,
+    calibration_words,
+    format_pvalue,
+    strength_words,
+    undecided_words,
+)
 from hsic.runtime.remedies import joined
-
-_VIEWS = {
-    "levels": "their levels, as they are",
-    "changes": "their changes, by correlations: what is new in each row, given its trend, season and past",
-    "levels and changes": "their levels as they are, and their changes: what is new in each row, given its past",
-}
 
 
 def verdict(result: Result) -> str:
@@ -43,7 +44,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
     if result.shift_pvalue is not None:
         lines.append(("as time series", f"{result.shift_pvalue:.3g} (of their {result.series_view})"))
     elif result.series_view:
-        lines.append(("tested", _VIEWS[result.series_view]))
+        lines.append(("tested", SERIES_VIEWS[result.series_view]))
     lines.append(("strength", f"{strength_words(result.strength, result.strength_interval)}; {SCALE}"))
     if result.reject or result.undecided:
         lines.append(("shape", result.shape))

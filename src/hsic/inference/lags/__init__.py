@@ -1,0 +1,6 @@
+"""At which lag are two series related, and does one depend on its own past?"""
+
+from hsic.inference.lags.presets import lag_test, serial_test
+from hsic.inference.lags.result import LagResult
+
+__all__ = ["LagResult", "lag_test", "serial_test"]
