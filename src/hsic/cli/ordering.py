@@ -18,7 +18,7 @@ def in_time_order(table: Table, time: str | None) -> Table:
     notes = [f"The times in {time} are unevenly spaced."] if clock.notes else []
     if untimed := table.n - len(clock.order):
         notes.append(f"Dropped {counted(untimed, 'row')} with no {time}.")
-    if gaps := np.count_nonzero(np.diff(clock.steps) > 1):
+    if gaps := int((np.diff(clock.steps) > 1).sum()):
         notes.append(f"{time} has {counted(gaps, 'gap')}. This test takes the rows on both sides of one as neighbours.")
     if notes:
         say(*notes)

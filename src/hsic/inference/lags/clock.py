@@ -38,7 +38,7 @@ class Clock:
         gaps = np.diff(values[order])
         if len(order) < 2:
             raise ValueError(f"{name} has {counted(len(order), 'value')}, so it cannot order the rows.")
-        if repeated := np.count_nonzero(gaps == 0):
+        if repeated := int((gaps == 0).sum()):
             first = values[order[gaps.argmin()]]
             shown = f"{first:.15g}" if block.origin is None else np.datetime_as_string(_dates(block, first), "auto")
             raise ValueError(

@@ -121,7 +121,7 @@ class _Series:
         order, steps = clock.order[complete], clock.steps[complete]
         notes = [*sample.notes, *clock.notes]
         if missing := int(steps[-1] - steps[0] + 1 - len(steps)):
-            gaps = counted(np.count_nonzero(np.diff(steps) > 1), "gap")
+            gaps = counted(int((np.diff(steps) > 1).sum()), "gap")
             notes.append(f"The series has {gaps}, of {counted(missing, 'step')} in all. Lags count those steps too.")
         ordered = Sample({role: each.take(order) for role, each in variables.items()}, sample.n_dropped, tuple(notes))
         return cls(ordered, steps - steps[0], clock.unit, tuple(each.name for each in variables.values()))

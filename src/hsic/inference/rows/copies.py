@@ -181,4 +181,4 @@ def _chance_ties(levels: Sequence[Levels], numeric: Sequence[int], counts: Array
         return math.inf
     # Rows that share a key and differ elsewhere show how often keys are shared by chance.
     differing = _pairs_within(sizes) - _pairs_within(weights) + 0.5 / len(counts)
-    return max(differing * share / (1 - share), 0 if second is None else neighbours(0, 1))
+    return max(float(differing * share / (1 - share)), 0 if second is None else neighbours(0, 1))
