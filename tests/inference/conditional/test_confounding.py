@@ -36,6 +36,12 @@ def test_bands_of_a_number_are_functions_of_it():
     assert "x is a function of z" in result.notes[0]
 
 
+def test_a_rare_outcome_is_not_learned_by_heart():
+    result = hsic.conditional_test(E > 2.1, E + F / 2, Z, rng=0)
+    assert result.reject
+    assert not result.notes
+
+
 def test_thousands_of_labels():
     rng = np.random.default_rng(2)
     site, (z, e, f) = np.arange(3000) // 3, rng.normal(size=(3, 3000))

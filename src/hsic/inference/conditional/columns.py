@@ -147,6 +147,12 @@ def unless_rounding(residuals: Array, values: Array, share: float = 1e-9) -> Arr
     return residuals * (np.square(residuals).sum(axis=0) > share * np.square(values).sum(axis=0))
 
 
+def support(function: Array, residuals: Array) -> Array:
+    """The squared score of a function under White's (1980) variance: at most the number of rows that speak for it."""
+    products = function * residuals
+    return np.asarray(np.square(products.sum(axis=-1)) / (np.square(products).sum(axis=-1) + 1e-30))
+
+
 def orthonormal(columns: Array) -> Array:
     """Orthonormal rows that span the same space as `columns`."""
     sizes = np.linalg.norm(columns, axis=0)

@@ -51,7 +51,7 @@ def screen(
     table: Any,
     target: Any = None,
     *,
-    given: Collection[Any] | str = (),
+    given: Collection[Any] | str | None = None,
     correction: Correction = "bh",
     null: Null | None = None,
     alpha: float = 0.05,
@@ -78,7 +78,7 @@ def screen(
     require_level("alpha", alpha)
     require_choice("correction", correction, CORRECTIONS)
     null = _checked(null, correction)
-    given = [str(each) for each in ([given] if isinstance(given, str | Integral) else given)]
+    given = [] if given is None else [str(each) for each in ([given] if isinstance(given, str | Integral) else given)]
     if is_partitioned(table, target, *(null.design().values() if null else ())):
         from hsic.inference.screening.partitioned import partitioned_screen
 

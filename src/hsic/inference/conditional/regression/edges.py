@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hsic.inference.conditional.columns import orthonormal, standardised
+from hsic.inference.conditional.columns import orthonormal, standardised, support
 from hsic.inference.conditional.regression.basis import Predictors
 from hsic.inference.conditional.regression.metric import learn_metric
 from hsic.inference.conditional.regression.models import (
@@ -28,6 +28,7 @@ _TRIAL_ROWS = 1000
 """A model that is no longer sharp after a few steps on a few rows is a curve, which the smooth fit has already."""
 _PRICE = 2.5
 """What each parameter must gain, in variances of the noise. One that is free to chase noise gains up to about 2."""
+_LEAST_GAIN = 10.0
 _INTRICATE = 18
 """A fit with fewer degrees of freedom, and no rules, hides no crease or curved edge. Those are slow to look for."""
 
@@ -46,7 +47,7 @@ class Edges:
         """Functions that span an edge, if one explains more of `residuals` than its parameters would of noise."""
         known, few = orthonormal(self.known[:, self.rows].T), self.z.rows(_TRIAL_ROWS)
         known_of_few = orthonormal(self.known[:, few].T)
-        best, most = None, 10.0
+        best, most = None, _LEAST_GAIN
         for model, start in self._starts(smoother, target, residuals, known):
             if len(start) > self.z.n // 5:
                 continue
@@ -58,7 +59,7 @@ class Edges:
             )
             left = smoother.residuals(values[:, None])[:, 0]
             gain = (values @ residuals) ** 2 / (values @ left + 1e-9) / residuals.var() - _PRICE * len(start)
-            if gain > most:
+            if gain > most and support(left, residuals) > _LEAST_GAIN + len(start) / 2:
                 best, most = np.vstack([values, derivatives()]), gain
         if best is None:
             return None

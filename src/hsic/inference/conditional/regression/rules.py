@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from hsic.inference.conditional.columns import support
 from hsic.runtime.arrays import Array
 
 MAX_RULES = 24
@@ -201,8 +202,12 @@ class Pursuit:
         """Those that stay significant beside the smoother and each other, by backward elimination."""
         rules = list(dict.fromkeys(rules))
         while rules:
-            fit = self.fit(rules)
-            margins = fit.own_gains - self.cost * fit.noise * np.array([1 + len(rule) / 3 for rule in rules])
+            fit, left = self.fit(rules), self.indicators(rules)[1]
+            sizes = np.array([len(rule) for rule in rules]) / 3
+            margins = fit.own_gains - self.cost * fit.noise * (1 + sizes)
+            if margins.min() > 1e-9:
+                # Or rules would wall in the few rows of a rare outcome, and leave nothing of it to test.
+                margins = support(left, fit.residuals + fit.heights[:, None] * left) - self.cost * (0.5 + sizes)
             if margins.min() > 1e-9:
                 break
             del rules[margins.argmin()]
@@ -224,5 +229,7 @@ def find_rules(plain: Pursuit, smooth: Pursuit) -> list[Rule]:
     if kept:
         kept = smooth.needed(smooth.polished(plain.polished(rules)))
     while len(kept) < MAX_RULES and (more := smooth.extended(kept)):
-        kept = smooth.polished(more)
+        if len(needed := smooth.needed(smooth.polished(more))) <= len(kept):
+            break
+        kept = needed
     return kept

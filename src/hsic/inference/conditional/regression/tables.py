@@ -8,6 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
+from hsic.inference.conditional.columns import support
 from hsic.inference.conditional.regression.rules import Cuts
 from hsic.inference.conditional.regression.smoother import Smoother
 from hsic.runtime.arrays import Array
@@ -98,6 +99,8 @@ def find_table(cuts: Cuts, target: Array, smoother: Smoother, residuals: Array) 
     if not 3 < cells.max() < min(cuts.n // 4, 200):
         return None
     indicators = np.equal.outer(cells, np.arange(1, cells.max() + 1)).astype(float)
-    gram, cross = indicators.T @ smoother.residuals(indicators), indicators.T @ residuals
-    gain = cross @ np.linalg.solve(gram + 1e-6 * np.eye(len(gram)), cross) / noise
-    return indicators if gain > _PRICE * len(cross) + 4 * len(table) else None
+    left = smoother.residuals(indicators)
+    cross = indicators.T @ residuals
+    heights = np.linalg.solve(indicators.T @ left + 1e-6 * np.eye(len(cross)), cross)
+    enough = heights @ cross / noise > _PRICE * len(cross) + 4 * len(table)
+    return indicators if enough and support(left @ heights, residuals) > len(cross) else None
