@@ -2,7 +2,7 @@
 
     python benchmarks/conditional.py TABLE... [--runs 4] [--rows 400 1000] [--columns 1 3 5] [--only WORD...]
 
-The tables are speed, screen, power, peers, and level, power and undecided for each set of designs: ordinary, further,
+The tables are speed, screen, power, peers and constants, and one for each set of designs: ordinary, further,
 real, smooth and stress. Those take `--runs` draws of z, and on each `--copies` draws of x and y. The x and y of one
 copy are linked and those of two are not, so 8 copies give 8 tests of the power and 56 of the level for 16 fits.
 """
@@ -12,6 +12,7 @@ import time
 import zlib
 from functools import partial
 from itertools import combinations, product
+from unittest.mock import patch
 
 import confounding
 import numpy as np
@@ -20,7 +21,9 @@ from confounding import DEPENDENT, FURTHER, ORDINARY, REAL, SMOOTH, STRESS, with
 
 import hsic
 from hsic.inference.causal.columns import settings_of
+from hsic.inference.conditional import misfit, products, residuals
 from hsic.inference.conditional.many import PairsGiven
+from hsic.inference.conditional.regression import ridge
 from hsic.inputs.variables import as_sample, as_variable
 
 
@@ -137,6 +140,24 @@ def power_rows(options):
     return ([name, *(f"{column[j]:.3f}" for column in columns)] for j, name in enumerate(DEPENDENT))
 
 
+def constant_rows(options):
+    """The level on a hard trend, and the power for a weak line, with each constant switched off."""
+    switches = {
+        "none": (misfit, "UNSEEN", misfit.UNSEEN),
+        "undersmoothing": (residuals, "UNDERSMOOTHING", 2.0),
+        "the check": (misfit, "UNSEEN", 0.0),
+        "elimination": (ridge, "WORTH_KEEPING", -np.inf),
+        "the widest kernels' weight": (products, "_WIDEST_WEIGHT", 1.0),
+    }
+    for name, switch in switches.items():
+        with patch.object(*switch):
+            hard = rates("hard", FURTHER["a staircase"], 400, options)[0]
+            samples = (
+                draw(lambda z, s, e, f: (s + e, s + f + 0.15 * e), 400, 1, seed) for seed in range(25 * options.runs)
+            )
+            yield name, hard, f"{np.mean([ours(*sample) <= 0.05 for sample in samples]):.2f}"
+
+
 def peer_rows(options):
     """Level and power at 400 rows, from `--runs` independent samples each, and the mean time of a test."""
     for test in (ours, kci, rcit, cmiknn):
@@ -173,6 +194,8 @@ if __name__ == "__main__":
             print_table(["rows", "columns of z", "hsic", "KCI", "RCIT"], speed_rows())
         elif table == "screen":
             print_table(["screen", "loop", "ratio"], screen_rows())
+        elif table == "constants":
+            print_table(["switched off", "level on a staircase", "power for a line"], constant_rows(options))
         elif table == "peers":
             print_table(["test", "level", "power", "time"], peer_rows(options))
         elif table == "power":

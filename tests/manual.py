@@ -13,8 +13,9 @@ PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] 
 def run_examples(page):
     """Run the examples of a page in order, and return the names that they define."""
     examples = [code for skipped, code in EXAMPLE.findall(page.read_text()) if not skipped]
-    if any("import torch" in code for code in examples):
-        pytest.importorskip("torch")
+    for package in ("torch", "pgmpy", "dowhy", "tigramite"):
+        if any(f"import {package}" in code or f"from {package}" in code for code in examples):
+            pytest.importorskip(package)
     namespace = {"__name__": "__main__"}
     for code in examples:
         exec(compile(code, page.name, "exec"), namespace)

@@ -47,6 +47,13 @@ def test_too_little_of_a_trend_is_left_to_raise_false_alarms(name):
     assert np.vdot(x, y) / NOISE.var() / N**0.5 < 0.6
 
 
+def test_undersmoothing_leaves_less_of_a_trend_than_the_fit_that_predicts_best():
+    z, trend = TRENDS["a fast oblique wave"]
+    best = fit(z, trend + NOISE)
+    left = [np.square(each.residuals(trend[:, None])).sum() for each in (best, best.scaled(UNDERSMOOTHING))]
+    assert left[1] < 0.7 * left[0]
+
+
 def test_a_plain_trend_takes_few_degrees_of_freedom():
     assert fit(Z, Z[:, 0] + NOISE).scaled(UNDERSMOOTHING).leverage().sum() < 25
 

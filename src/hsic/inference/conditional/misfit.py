@@ -2,7 +2,7 @@
 
 A real link is between the two values of one row. It does not show between neighbouring rows, and it stays when the
 fit is made richer. A missed trend does the opposite. Either sign sees only a part of such a trend, since what the fit
-misses is rougher than what it finds, so each is multiplied up. `benchmarks/conditional.py check` shows what they buy.
+misses is rougher than what it finds, so each is multiplied up. See `benchmarks/conditional.py constants`.
 """
 
 from dataclasses import dataclass

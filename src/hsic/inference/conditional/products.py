@@ -1,10 +1,10 @@
 """The null law of HSIC between residuals, from the products of their features row by row.
 
-If x and y are independent given z, each product has mean 0, whatever its variance. Giving the rows' products random
-signs then imitates the null without pairing any row with another's z.
+If x and y are independent given z, each product has mean 0, whatever its variance. The wild bootstrap gives each row's
+products a random sign, which imitates the null without pairing any row with another's z.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,8 +19,10 @@ from hsic.runtime.threads import stream
 _SIGNS = 512
 """Past this many rows, several share one sign."""
 _WIDEST_WEIGHT = 1.25
-"""Most dependence that is left after conditioning is close to a correlation."""
+"""Most dependence that is left after conditioning is close to a correlation, so the widest pair of kernels gets
+more of the level. `benchmarks/conditional.py constants` shows the gain."""
 _HARMONICS = np.array([[1, 0.05, 0, 0], [1, 0.8, 0.55, 0.3]])
+"""The weights of the first four cosines of a column of z, in a wide Gaussian kernel and in a narrow one."""
 
 
 @dataclass(frozen=True)
@@ -129,10 +131,8 @@ def pooled_terms(x: Eigenfeatures, y: Eigenfeatures, leverage: Array) -> list[Te
 
 def waves_of(z: list[Covariate]) -> tuple[Array, Array]:
     """Centred functions of each column of z, and their weights in a wide and in a narrow kernel on it."""
-    blocks = [
-        c.indicators(8) * 1.5 if c.block.categorical or not c.varies else c.cosines(4 if len(z) < 3 else 2)
-        for c in z[:16]
-    ]
+    z = [column for column in z if column.varies] or [Covariate(replace(z[0].block, categorical=True))]
+    blocks = [c.indicators(8) * 1.5 if c.block.categorical else c.cosines(4 if len(z) < 3 else 2) for c in z[:16]]
     scales = [
         np.ones((2, block.shape[1])) if c.block.categorical else _HARMONICS[:, : block.shape[1]]
         for c, block in zip(z, blocks, strict=False)

@@ -22,6 +22,8 @@ from hsic.inference.regressors import predictions
 from hsic.kernels.median import spread_rows
 from hsic.runtime.arrays import Array
 
+_MOST_CENTRES = 120
+"""The time grows with the square of this. A fit that uses many of them gets twice as many more."""
 _MOST_CYCLES = 4
 _MOST_EDGES = 3
 _FOLDS = 5
@@ -76,7 +78,9 @@ class Regression:
     def __init__(self, z: list[Covariate], regressor: Any = None) -> None:
         self.z, self.regressor = Predictors(z), regressor
         n = self.z.n
-        self.centres = int(min(4 * n**0.5, 120, 24 * len(z) ** 2))
+        # Kernel ridge keeps its rate with about the root of n centres (Rudi et al. 2015). One column needs few, since
+        # it has its cosines.
+        self.centres = int(min(4 * n**0.5, _MOST_CENTRES, 24 * len(z) ** 2))
         self.axes = [Axis(column) for column in self.z.numeric[:32]]
         self.cuts = Cuts(self.z.points.T[:64])
         self.lines = orthonormal(np.column_stack([np.ones(n), self.z.points[:, : n // 10]]))
