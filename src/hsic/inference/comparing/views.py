@@ -24,9 +24,11 @@ the best test, so it needs the most; the others win by far where they win. bench
 
 _AXES = 60
 """How many features, of all columns together, enter products; each column has at least one."""
-_RARE_SHARE, _RARE_LABELS = 0.1, 8
+_RARE_SHARE = 0.1
+_TAIL_WEIGHT = 0.7
+"""The search weight of a column's outermost levels. At full weight, two more heavy tails would cost the others."""
 _PAIRED_COLUMNS = 150
-_SUMMED_FEATURES = 1024
+_SUMMED_FEATURES = 4096
 _WAVES = 2**20
 """About how many values of random Fourier features each bandwidth gets."""
 
@@ -132,12 +134,16 @@ def column_view(layout: Layout, j: int) -> tuple[Array, Array, Array]:
     column, counts = layout.columns[j], layout.counts(j)
     known, features, weights = counts[:-1], column.features.values, column.features.weights
     search_weights = column.kernel_set.search_weights
-    if j not in layout.places and np.count_nonzero(known) > 2:
-        # Common labels would drown a rare or new one. Pearson's chi-squared weighs all alike, and the rarest also
-        # get a candidate each.
-        rare = np.flatnonzero((known > 0) & (known < _RARE_SHARE * known.sum()))
-        rarest = np.eye(len(known))[rare[known[rare].argsort(kind="stable")[:_RARE_LABELS]]]
-        weights = np.vstack([weights, (known > 0) / np.maximum(known, 1), rarest])
+    rare = np.flatnonzero((known > 0) & (known < _RARE_SHARE * known.sum()))
+    if layout.has_order(j):
+        # Outliers share the outermost levels, and smooth kernels see little of so few rows.
+        ends = np.eye(len(known))[np.intersect1d(rare, np.flatnonzero(known)[[0, -1]])]
+        features, weights = np.hstack([features, ends.T]), _side_by_side(weights, np.eye(len(ends)))
+        search_weights = np.append(search_weights, np.full(len(ends), _TAIL_WEIGHT))
+    elif np.count_nonzero(known) > 2:
+        # Common labels would drown a rare or new one. Pearson's chi-squared weighs all alike, and each rare label
+        # also gets a candidate of its own.
+        weights = np.vstack([weights, (known > 0) / np.maximum(known, 1), np.eye(len(known))[rare]])
         search_weights = np.ones(len(weights))
     features = features - known @ features / max(known.sum(), 1)
     if not counts[-1]:

@@ -77,7 +77,7 @@ def choose_features(
     key = name + " (target)" * (name in features)
     columns, codes, set_aside = encode_all({key: target, **features}, [key, *find_all(keep, features)])
     if key in set_aside:
-        raise ValueError(f"No feature can be chosen for {name}: it is set aside ({set_aside[key]}), or has one class.")
+        raise ValueError(f"No feature can be chosen for {name}: it is set aside ({set_aside[key]}).")
     if len(columns) == 1:
         raise ValueError(f"Every feature is set aside: {listed(sorted(set(set_aside.values())))}.")
     names, alignments, n = [column.name for column in columns[1:]], Alignments(columns, codes), codes.shape[1]

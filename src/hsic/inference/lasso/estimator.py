@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -44,13 +45,15 @@ class HSICLasso(SelectorMixin, BaseEstimator):
         if y is None:
             raise ValueError("HSICLasso requires y to be passed, but the target y is None.")
         # A data frame keeps the types of its columns.
-        table = hasattr(X, "columns")
+        table = hasattr(X, "columns") or isinstance(X, Mapping)
         options = {"dtype": None, "accept_sparse": True, "ensure_all_finite": False, "ensure_min_samples": MIN_ROWS}
         X = validate_data(self, X, skip_check_array=table, **options)
         if hasattr(X, "toarray"):
             require_memory(8.0 * math.prod(X.shape), "A dense copy of X", "Select among fewer features at a time.")
             X = X.toarray()
         features = named_blocks(X, "X")
+        if isinstance(X, Mapping):
+            self.n_features_in_, self.feature_names_in_ = len(X), np.array(list(map(str, X)), object)
         if len(features) != self.n_features_in_:
             raise ValueError("Each column of X must hold one value in each row.")
         rows: Any = np.arange(len(next(iter(features.values())).values))

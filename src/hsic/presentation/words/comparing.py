@@ -21,6 +21,7 @@ _ASPECTS = {"missing": "missing", "median": "median", "mean": "mean", "spread": 
 
 def verdict(result: TwoSampleResult) -> str:
     subject = " and ".join([", ".join(result.samples[:-1]), result.samples[-1]])
+    subject = subject if len(result.samples) <= 4 else f"{len(result.samples)} samples"
     if result.undecided and result.doubt and result.shuffle_pvalue:
         return undecided_words(f"{subject} differ", result.shuffle_pvalue, result.doubt)
     if out_of_reach(result.pvalue, result.n_resamples, result.alpha):
