@@ -15,6 +15,8 @@ from hsic.inference.comparing.report import own_pvalues
 from hsic.inference.comparing.statistic import Comparison
 from hsic.inference.comparing.units import Units, block_size
 from hsic.inference.comparing.views import COLUMNS, PAIRS, Layout
+from hsic.inference.rows.order import Sorting, centred_within, column_pvalues, features_of, lagged_products, sorting
+from hsic.inputs.levels import row_codes
 from hsic.inference.run import Trial
 from hsic.inputs.columns import Block
 from hsic.inputs.files.table import listed
@@ -26,11 +28,11 @@ _FEWEST_RUNS = 4
 """With four runs in each of two samples there are 35 ways to split them, so a p-value can just pass 0.05."""
 _MEMORIES = 5
 """A run is this many correlation times long, which leaves out about a tenth of the variance of a sample's mean."""
-_POINTS = 4096
-_NEAR_LAGS = 24
-_SORTING_LABELS = 12
-
-
+_CLEAR, _SUGGESTIVE = 0.005, 0.25
+"""The p-values of serial dependence that the samples must reach together, and each alone. A false alarm only costs
+power, so these are lenient; benchmarks/compare.py measures the level."""
+_TELLING_ROWS = 50
+_LONGEST_GAP = 24
 _REASON = Message(
     "Neighbouring rows are alike, and two stretches of one series can differ this much by chance. Longer stretches may "
     "settle it. If the rows are independent draws, say so with ",
@@ -80,86 +82,48 @@ def allowing_for_series(
 
 def run_lengths(pooled: Pooled) -> Array:
     """For each column, how many neighbouring rows must move together; 1 where the rows look independent."""
-    layout, blocks, rows = pooled.layout, pooled.blocks, pooled.rows
-    in_order = np.array([all(_in_order(block, own) for own in rows) for block in blocks])
-    clocks = np.array([ordered and _is_clock(block, rows) for block, ordered in zip(blocks, in_order, strict=True)])
-    lengths = np.where(clocks & (len(blocks) > 1), layout.n, 1)
-    keys = [j for j in np.flatnonzero(in_order & ~clocks) if any(np.ptp(pooled.codes[j, own]) for own in rows)]
-    for j in np.flatnonzero(~in_order).tolist():
-        features = _features(layout, j)
-        stretches = [features.take(pooled.codes[j, own], axis=1, mode="clip") for own in rows]
-        if (time := _correlation_time(stretches, len(blocks), bool(keys))) > 1:
-            lengths[j] = np.ceil(_MEMORIES * time)
+    samples = [[replace(block, values=block.values[own]) for block in pooled.blocks] for own in pooled.rows]
+    kinds = np.array([[sorting(column) for column in sample] for sample in samples])
+    lengths = np.ones(len(pooled.blocks), int)
+    # The order of a table that is sorted by a measurement says nothing of time.
+    if (kinds == Sorting.SAMPLE).all(axis=0).any():
+        return lengths
+    lengths[(kinds == Sorting.GRID).all(axis=0) & (len(lengths) > 1)] = pooled.layout.n
+    keys, unsorted = (kinds == Sorting.GROUPS).all(axis=0), np.flatnonzero((kinds == Sorting.NONE).any(axis=0))
+    if not len(unsorted):
+        return lengths
+    pvalues, groups = np.ones((len(samples), len(unsorted))), []
+    for own, sample, rows in zip(pvalues, samples, pooled.rows, strict=True):
+        groups.append(row_codes(pooled.codes[keys, rows].T) if keys.any() else None)
+        own[:] = column_pvalues([sample[j] for j in unsorted], groups[-1])
+    # Stretches of one series all have its memory. A sample that is long enough to show one, and does not, is none.
+    telling = (np.bincount(pooled.labels)[:, None] >= _TELLING_ROWS) & (kinds[:, unsorted] == Sorting.NONE)
+    serial = pvalues.clip(0, 1).prod(axis=0) < _CLEAR
+    for j in unsorted[serial & ~(telling & (pvalues > _SUGGESTIVE)).any(axis=0)].tolist():
+        stretches = [features_of(sample[j]) for sample in samples]
+        stretches = [own if by is None else centred_within(own, by) for own, by in zip(stretches, groups, strict=True)]
+        time = _correlation_time(stretches)
+        lengths[j] = np.ceil(_MEMORIES * time) if time > 1 else 1
     return lengths
 
 
-def _features(layout: Layout, j: int) -> Array:
-    """By levels: position and spread, or the most common labels; and whether the value is missing, if any is."""
-    first, counts = layout.axes[j][0], layout.counts(j)
-    indicators = np.eye(len(counts))
-    others = [np.abs(first)] if layout.has_order(j) else indicators[layout.indicated(j)[1:-1][:2]]
-    return np.array([first, *others, *indicators[-1:][: counts[-1]]], np.float32)
-
-
-def _in_order(block: Block, rows: slice) -> bool:
-    """Whether the column is monotone, or has a few labels that each fill one run."""
-    values = block.values[rows, 0]
-    values = values[values >= 0 if block.categorical else np.isfinite(values)]
-    if not block.categorical:
-        return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
-    starts = values[np.diff(values, prepend=-1) != 0]
-    return len(starts) <= _SORTING_LABELS and len(starts) == len(np.unique(starts))
-
-
-def _is_clock(block: Block, rows: Sequence[slice]) -> bool:
-    """Whether a column that is in order counts time: dates, or even steps."""
-    steps = [np.diff(block.values[own, 0]) for own in rows]
-    even = all(len(own) > 1 and own[0] != 0 and np.allclose(own, own[0], rtol=0.01, atol=0) for own in steps)
-    return not block.categorical and (block.origin is not None or even)
-
-
-def _correlation_time(stretches: Sequence[Array], columns: int, is_sorted: bool) -> float:
-    """1 + 2 * the sum of the autocorrelations, for the feature with the longest; 1 if none stands out from chance.
-
-    Each stretch is features by rows. A long one is looked at twice: its first rows, and the means of runs of rows.
-    """
-    time = _integrated([stretch[:, :_POINTS] for stretch in stretches], columns, is_sorted)
-    step = max(stretch.shape[1] for stretch in stretches) // _POINTS
-    if step < 2 or (is_sorted and time == 1):
-        return time
-    runs = [own[:, : own.shape[1] // step * step].reshape(len(own), -1, step) for own in stretches]
-    slow = _integrated([own @ np.ones(step, own.dtype) for own in runs if own.shape[1] > 1], columns, False)
-    return time if slow == 1 else max(time, slow * step)
-
-
-def _integrated(stretches: Sequence[Array], columns: int, is_sorted: bool) -> float:
-    from scipy.fft import irfft, next_fast_len, rfft
-    from scipy.special import ndtri
-
-    longest, n = max(own.shape[1] for own in stretches), sum(own.shape[1] for own in stretches)
-    if (lags := longest // 3) < 2:
-        return 1.0
-    size = next_fast_len(longest + lags, real=True)
-    spectra = (rfft(own - own.mean(axis=1, keepdims=True), size) for own in stretches)
-    covariances = irfft(sum(each.real**2 + each.imag**2 for each in spectra), size)[:, : lags + 1]
-    correlations = covariances[:, 1:] / np.maximum(covariances[:, :1], 1e-3)
-    # A series nearly always shows in the first lag, so that gets most of the 1% of false alarms.
-    chances = np.append(0.008, np.full(_NEAR_LAGS - 1, 0.0005 / _NEAR_LAGS))[:lags] / (columns * len(correlations))
-    thresholds = -ndtri(chances) / np.sqrt(n)
-    near = correlations[:, :_NEAR_LAGS]
-    # Sorting by one column gives the others a smooth trend, whose autocorrelation hardly falls over a few rows.
-    signs = (
-        near[:, :1] - near[:, 3:9].mean(axis=1, keepdims=True) > 1.3 * thresholds[0]
-        if is_sorted and lags > 3
-        else near > thresholds
-    )
+def _correlation_time(stretches: Sequence[Array]) -> float:
+    """1 + 2 * the sum of the autocorrelations, for the feature with the longest. Each stretch is features by rows."""
+    n, lags = sum(own.shape[1] for own in stretches), max(own.shape[1] for own in stretches) // 3
+    covariances = np.zeros((len(stretches[0]), lags + 1))
+    for stretch in stretches:
+        products = lagged_products(stretch - stretch.mean(axis=1, keepdims=True, dtype=float))[:, : lags + 1]
+        covariances[:, : products.shape[1]] += products
     time = 1.0
-    for own in correlations[signs.any(axis=1)]:
+    for own in covariances[:, 1:] / np.maximum(covariances[:, :1], 1e-9):
         # The sum ends with the last lag that stands out before a long gap, or where it next turns negative.
         clear = np.append(0, np.flatnonzero(own > 2.5 / np.sqrt(n)))
-        last = clear[np.append(np.diff(clear) > _NEAR_LAGS, True).argmax()]
+        last = clear[np.append(np.diff(clear) > _LONGEST_GAP, True).argmax()]
         last += np.append(own[last:] <= 0, True).argmax()
-        summed = 1 + 2 * (kept := own[:last].clip(0)).sum()
-        # The two agree for an autoregression. The second is larger where a weak or sparse memory reaches far.
-        time = max(time, float(summed), float(4 * kept @ np.arange(1, last + 1) / summed))
+        steps, kept = np.arange(1, last + 1), own[:last].clip(0)
+        # A pattern that only repeats cancels in this sum (Bartlett's window), and makes a mean no less certain.
+        if own[:last] @ (1 - steps / (last + 1)) > 0:
+            summed = 1 + 2 * kept.sum()
+            # The two agree for an autoregression. The second is larger where a weak or sparse memory reaches far.
+            time = max(time, float(summed), float(4 * kept @ steps / summed))
     return time
