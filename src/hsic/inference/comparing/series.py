@@ -16,10 +16,9 @@ from hsic.inference.comparing.statistic import Comparison
 from hsic.inference.comparing.units import Units, block_size
 from hsic.inference.comparing.views import COLUMNS, PAIRS, Layout
 from hsic.inference.rows.order import Sorting, centred_within, column_pvalues, features_of, lagged_products, sorting
-from hsic.inputs.levels import row_codes
 from hsic.inference.run import Trial
-from hsic.inputs.columns import Block
 from hsic.inputs.files.table import listed
+from hsic.inputs.levels import row_codes
 from hsic.nulls.permutation import Permutation
 from hsic.runtime.arrays import Array
 from hsic.runtime.remedies import PERMUTATION, Message
