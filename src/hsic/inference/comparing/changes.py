@@ -15,7 +15,7 @@ from hsic.runtime.arrays import Array
 _FEW_VALUES = 12
 """With so few values a median hardly moves, so the mean is given."""
 _PLAIN_SHARE = 0.25
-"""A change of location or spread is reported if it has this share of the chi-squared of the best cut in two."""
+"""A change of location or spread is reported if it has this share of the chi-squared of the best cut or wave."""
 
 
 def column_change(pooled: Pooled, j: int, counts: Array, pvalue: float) -> ColumnChange:
@@ -54,7 +54,7 @@ def explained(change: ColumnChange, layout: Layout, j: int, block: Block, rows: 
         return missing if gaps >= evidence.max() else found
     position = layout.places[j][0][:-1] if j in layout.places else np.arange(known.shape[1], dtype=float)
     steps = np.tri(known.shape[1])
-    location, spread, *others = _chi_squared(known, np.vstack([position, np.abs(position), steps]))
+    location, spread, *others = _chi_squared(known, np.vstack([position, position**2, np.cos(3 * position), steps]))
     if gaps >= (most := max(location, spread, *others)):
         return missing
     values = [column[np.isfinite(column)] for column in (block.values[own, 0] for own in rows)]

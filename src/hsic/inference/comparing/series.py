@@ -28,8 +28,9 @@ _FEWEST_RUNS = 4
 _MEMORIES = 5
 """A run is this many correlation times long, which leaves out about a tenth of the variance of a sample's mean."""
 _CLEAR, _SUGGESTIVE = 0.005, 0.25
-"""The p-values of serial dependence that the samples must reach together, and each alone. A false alarm only costs
-power, so these are lenient; benchmarks/compare.py measures the level."""
+"""The p-values of serial dependence that the samples must reach together, over all columns, and each alone.
+
+A false alarm only costs power, so these are lenient; benchmarks/compare.py measures the level."""
 _TELLING_ROWS = 50
 _LONGEST_GAP = 24
 _REASON = Message(
@@ -97,7 +98,7 @@ def run_lengths(pooled: Pooled) -> Array:
         own[:] = column_pvalues([sample[j] for j in unsorted], groups[-1])
     # Stretches of one series all have its memory. A sample that is long enough to show one, and does not, is none.
     telling = (np.bincount(pooled.labels)[:, None] >= _TELLING_ROWS) & (kinds[:, unsorted] == Sorting.NONE)
-    serial = pvalues.clip(0, 1).prod(axis=0) < _CLEAR
+    serial = pvalues.clip(0, 1).prod(axis=0) < _CLEAR / len(unsorted)
     for j in unsorted[serial & ~(telling & (pvalues > _SUGGESTIVE)).any(axis=0)].tolist():
         stretches = [features_of(sample[j]) for sample in samples]
         stretches = [own if by is None else centred_within(own, by) for own, by in zip(stretches, groups, strict=True)]
