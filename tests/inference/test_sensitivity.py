@@ -157,3 +157,18 @@ def test_outputs_that_are_labels_or_constant():
 def test_bad_input(options, message):
     with pytest.raises(ValueError, match=message):
         hsic.sensitivity(*ishigami(50), **options)
+
+
+def test_copied_runs_count_once_and_unrelated_walks_are_not_called_influential():
+    x, y = ishigami(100)
+    rows = np.random.default_rng(0).permutation(np.repeat(np.arange(100), 5))
+    assert hsic.sensitivity(x[rows], y[rows], condition=nearness, rng=0).n < 120
+    *inputs, output = np.random.default_rng(0).normal(size=(3, 300)).cumsum(axis=1)
+    assert hsic.sensitivity(np.transpose(inputs), output, rng=0).undecided
+    walk, other = inputs
+    assert hsic.sensitivity({"walk": walk, "other": other}, walk + output / 9, rng=0).influential == ("walk",)
+
+
+def test_a_grid_of_inputs_is_no_series():
+    x = np.array(np.meshgrid(*[np.linspace(0, 1, 8)] * 3)).reshape(3, -1).T
+    assert set(hsic.sensitivity(x, x[:, 0] + x[:, 1] ** 2, rng=0).influential) == {"0", "1"}

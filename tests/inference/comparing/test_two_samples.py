@@ -199,3 +199,24 @@ def test_sorted_tables_are_no_time_series(key):
     b["wing"] += 15
     result = hsic.two_sample_test(a.sort_values(key), b.sort_values(key), rng=0)
     assert (result.changed, result.notes) == (("wing",), ())
+
+
+def test_copied_rows_count_once():
+    a, b = np.random.default_rng(1).normal(size=(2, 80, 3))
+    copied = [np.random.default_rng(0).permutation(np.repeat(each, 6, axis=0)) for each in (a, b)]
+    assert hsic.two_sample_test(*copied, null=FAST, rng=0).reject
+    result = hsic.two_sample_test(*copied, rng=0)
+    assert not result.reject
+    assert result.n < 200
+
+
+def test_changes_that_fill_a_stretch_of_one_sample_are_no_series():
+    a, b = birds(300, 0), birds(300, 1)
+    b.loc[:60, "wing"], b.loc[:30, "island"] = np.nan, "Skerry"
+    assert set(hsic.two_sample_test(a, b, rng=0).changed) == {"wing", "island"}
+
+
+def test_a_few_outliers_are_a_change():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 5000))
+    assert hsic.two_sample_test(a, np.where(rng.random(5000) < 0.006, 50, b), rng=0).reject

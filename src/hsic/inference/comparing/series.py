@@ -33,6 +33,8 @@ _CLEAR, _SUGGESTIVE = 0.005, 0.25
 A false alarm only costs power, so these are lenient; benchmarks/compare.py measures the level."""
 _TELLING_ROWS = 50
 _LONGEST_GAP = 24
+_POINTS = 512
+"""Only a memory that shows in the means of long runs can mislead a comparison, so so many of those will do."""
 _REASON = Message(
     "Neighbouring rows are alike, and two stretches of one series can differ this much by chance. Longer stretches may "
     "settle it. If the rows are independent draws, say so with ",
@@ -95,7 +97,7 @@ def run_lengths(pooled: Pooled) -> Array:
     pvalues, groups = np.ones((len(samples), len(unsorted))), []
     for own, sample, rows in zip(pvalues, samples, pooled.rows, strict=True):
         groups.append(row_codes(pooled.codes[keys, rows].T) if keys.any() else None)
-        own[:] = column_pvalues([sample[j] for j in unsorted], groups[-1])
+        own[:] = column_pvalues([sample[j] for j in unsorted], groups[-1], _POINTS)
     # Stretches of one series all have its memory. A sample that is long enough to show one, and does not, is none.
     telling = (np.bincount(pooled.labels)[:, None] >= _TELLING_ROWS) & (kinds[:, unsorted] == Sorting.NONE)
     serial = pvalues.clip(0, 1).prod(axis=0) < _CLEAR / len(unsorted)

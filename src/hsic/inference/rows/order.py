@@ -74,17 +74,18 @@ def level_and_spread(column: Block) -> Array:
     return np.array([ranks, np.abs(ranks - ranks.mean())])
 
 
-def serial_pvalues(series: Array) -> Array:
+def serial_pvalues(series: Array, most: int | None = None) -> Array:
     """For each row of `series`, a p-value against its being in random order.
 
     It is Bonferroni's bound over the autocorrelations at all lags, of which the short ones weigh most, and over their
-    running sums, which show a memory that is weak but long.
+    running sums, which show a memory that is weak but long. Past `most` rows it takes the first so many, and as many
+    means of runs.
     """
-    n = series.shape[1]
-    if n > planner.ORDER_ROWS:
-        step = -(-n // planner.ORDER_ROWS)
-        means = series[:, : n - n % step].reshape(len(series), -1, step).sum(axis=2, dtype=np.float32)
-        return 2 * np.minimum(serial_pvalues(series[:, : planner.ORDER_ROWS]), serial_pvalues(means))
+    n, most = series.shape[1], most or planner.ORDER_ROWS
+    if n > most:
+        step = -(-n // most)
+        means = series[:, : n - n % step].reshape(len(series), -1, step) @ np.ones(step, np.float32)
+        return 2 * np.minimum(serial_pvalues(series[:, :most]), serial_pvalues(means))
     series = standardised(series.astype(float))
     lags = np.arange(1, n // 2 + 1)
     products, squares = lagged_products(np.array([series, series**2]))[..., lags]
@@ -107,13 +108,13 @@ def _tail(z: Array) -> Array:
     return np.asarray(0.39894 * np.exp(-z * z / 2) / (0.661 * z + 0.339 * np.sqrt(z * z + 5.51)))
 
 
-def column_pvalues(columns: Sequence[Block], groups: Array | None = None) -> Array:
+def column_pvalues(columns: Sequence[Block], groups: Array | None = None, most: int | None = None) -> Array:
     """The p-value of serial dependence in each column's level or spread; within `groups`, if those are given."""
     if len(columns[0].values) < MIN_SERIES_ROWS:
         return np.ones(len(columns))
     series = np.concatenate([features_of(column) for column in columns])
     if groups is None:
-        pvalues = serial_pvalues(series)
+        pvalues = serial_pvalues(series, most)
     else:
         series = centred_within(series, groups)
         pvalues = 2 * np.minimum(serial_pvalues(series), serial_pvalues(series[:, groups.argsort(kind="stable")]))
