@@ -40,5 +40,12 @@ def most_rejections(runs, level=0.05):
     return binom.ppf(1 - 1e-4, runs, level)
 
 
+def assert_level(pvalues, levels=(0.05, 0.2, 0.4)):
+    """A few dozen runs cannot tell a rate of 0.05 from 0.15, but they can tell 0.2 from 0.6."""
+    pvalues = np.fromiter(pvalues, float)
+    for level in levels:
+        assert np.count_nonzero(pvalues <= level) <= most_rejections(len(pvalues), level), f"at {level}"
+
+
 def fewest_rejections(runs, rate=0.05):
     return binom.ppf(1e-4, runs, rate)

@@ -30,6 +30,6 @@ def test_imports_run_one_way():
     depth = {name: level for level, names in enumerate(LAYERS) for name in names}
     for path in (ROOT / "src" / "hsic").glob("*/**/*.py"):
         layer = path.relative_to(ROOT / "src" / "hsic").parts[0]
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("hsic."):
-                assert depth[node.module.split(".")[1]] <= depth[layer], f"{path} imports {node.module}"
+        modules = [node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)]
+        above = [name for name in modules if name.startswith("hsic.") and depth[name.split(".")[1]] > depth[layer]]
+        assert not above, path

@@ -46,8 +46,7 @@ def test_scores_and_pvalues_are_those_of_all_pairings():
 def test_a_wide_kernel_tends_to_the_squared_cross_covariance(n, estimator):
     x, y = np.c_[X, Z][:n], Y[:n]
     scan = hsic.bandwidth_scan(x, y, multiples=[10, 1e3, 1e7], estimator=estimator, null=FEW)
-    if estimator == "biased":
-        assert scan.linear.hsic == pytest.approx(np.sum(np.cov(x.T, y, bias=True)[-1, :-1] ** 2))
+    assert scan.linear.hsic == pytest.approx(oracles.hsic(x @ x.T, np.outer(y, y), estimator))
     errors = np.abs(scan.hsic * (scan.bandwidths_x * scan.bandwidths_y) ** 2 / scan.linear.hsic - 1)
     assert (errors < [0.1, 1e-5, 1e-10]).all()
     assert scan.scores[-1] == pytest.approx(scan.linear.score, rel=1e-9)
@@ -87,8 +86,8 @@ def test_the_parts_of_a_scan_agree(seed, n, grid):
     scan = hsic.bandwidth_scan(x.round(1), y, grid=grid, null=FEW, rng=seed)
     assert scan.pvalue == scan.pvalues.min() == scan.pvalues[scan.best]
     assert (np.diff(scan.pvalues[~scan.collapsed][scan.scores[~scan.collapsed].argsort()]) <= 0).all()
-    if scan.threshold is not None:
-        assert ((scan.pvalues <= 0.05) == ((scan.scores > scan.threshold) & ~scan.collapsed)).all()
+    threshold = np.inf if scan.threshold is None else scan.threshold
+    assert ((scan.pvalues <= 0.05) == ((scan.scores > threshold) & ~scan.collapsed)).all()
     json.dumps(scan.to_dict(), allow_nan=False)
 
 

@@ -1,6 +1,7 @@
 """Very many labels, against the dense delta kernel."""
 
 import numpy as np
+import oracles
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,14 +52,14 @@ def test_scores_and_moments_match_dense_matrices(other, flipped, estimator, seed
 
 @pytest.mark.parametrize("null", [hsic.Permutation(99), hsic.Spectral()], ids=repr)
 def test_one_label_among_a_thousand_is_found_and_the_level_holds(null):
-    def rejects(seed, related):
+    def pvalue(seed, related):
         rng = np.random.default_rng(seed)
         x = rng.permutation(np.arange(4000) % 1000)
         y = x == 7 if related else rng.random(4000) < 0.3
-        return hsic.independence_test(x, y, kernel=(hsic.Delta(), hsic.Adaptive()), null=null, rng=seed).reject
+        return hsic.independence_test(x, y, kernel=(hsic.Delta(), hsic.Adaptive()), null=null, rng=seed).pvalue
 
-    assert all(rejects(seed, True) for seed in range(5))
-    assert sum(rejects(seed, False) for seed in range(100)) <= 14
+    assert all(pvalue(seed, True) <= 0.05 for seed in range(5))
+    oracles.assert_level(pvalue(seed, False) for seed in range(100))
 
 
 def test_two_columns_of_very_many_labels_take_little_memory():

@@ -33,10 +33,10 @@ def test_residual_level_and_power(kernel):
     ids=["counts", "binary", "Cauchy"],
 )
 def test_residual_level_with_ties_and_heavy_tails(errors):
-    def rejects(rng):
-        return hsic.residual_test(rng.normal(size=200), errors(rng), n_resamples=19, rng=rng).reject
+    def pvalue(rng):
+        return hsic.residual_test(rng.normal(size=200), errors(rng), n_resamples=19, rng=rng).pvalue
 
-    assert sum(map(rejects, np.random.default_rng(0).spawn(150))) <= oracles.most_rejections(150)
+    oracles.assert_level(map(pvalue, np.random.default_rng(0).spawn(200)))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Dask collections on the in-process scheduler, with the limits for gathering lowered so that rows are summarised."""
 
 import numpy as np
+import oracles
 import pandas as pd
 import pytest
 import scipy.stats
@@ -70,8 +71,9 @@ def assert_same(found, expected):
     assert found.statistic == pytest.approx(expected.statistic, rel=1e-7)
     assert found.cka == pytest.approx(expected.cka, rel=1e-7)
     assert found.pvalue == pytest.approx(expected.pvalue, rel=1e-6)
-    if expected.n_resamples:
-        np.testing.assert_allclose(found.null_distribution, expected.null_distribution, rtol=1e-6, atol=1e-9)
+    assert found.n_resamples == expected.n_resamples
+    nulls = [() if each.null_distribution is None else each.null_distribution for each in (found, expected)]
+    np.testing.assert_allclose(*nulls, rtol=1e-6, atol=1e-9)
 
 
 SHAPES = {
@@ -290,12 +292,12 @@ def test_vectors_find_an_interaction_whatever_the_order_and_partitioning():
     ],
 )
 def test_the_level_holds(width, share, options):
-    runs, rejections = 150, 0
-    for seed in range(runs):
+    pvalues = []
+    for seed in range(150):
         rng = np.random.default_rng(seed)
         x, y = rng.lognormal(size=(2, 1200, width)) * (rng.random((2, 1200, 1)) < share)
-        rejections += hsic.independence_test(*selected(np.sort(x, axis=0), y), rng=seed, **options).reject
-    assert rejections <= scipy.stats.binom.ppf(1 - 1e-4, runs, 0.05)
+        pvalues.append(hsic.independence_test(*selected(np.sort(x, axis=0), y), rng=seed, **options).pvalue)
+    oracles.assert_level(pvalues)
     assert hsic.independence_test(*selected(x, x + 0.1 * y), rng=0, **options).reject
 
 

@@ -39,13 +39,15 @@ def all_sizes_differ(rng, effect):
 @pytest.mark.parametrize("design", [series, confounded, clustered, all_sizes_differ])
 @pytest.mark.parametrize("kernel", [hsic.Adaptive(), hsic.Gaussian()], ids=repr)
 def test_restricted_nulls_hold_their_level_where_plain_shuffling_fails(design, kernel):
-    def rejections(runs, effect, null=None):
+    def pvalues(runs, effect, null=None):
         samples = (design(np.random.default_rng(seed), effect) for seed in range(runs))
-        return sum(hsic.independence_test(x, y, kernel=kernel, null=null or own, rng=0).reject for x, y, own in samples)
+        return np.array(
+            [hsic.independence_test(x, y, kernel=kernel, null=null or own, rng=0).pvalue for x, y, own in samples]
+        )
 
-    assert rejections(200, 0) <= oracles.most_rejections(200)
-    assert rejections(30, 0, hsic.Permutation(99)) >= 12
-    assert rejections(30, 1) >= 24
+    oracles.assert_level(pvalues(250, 0))
+    assert sum(pvalues(30, 0, hsic.Permutation(99)) <= 0.05) >= 12
+    assert sum(pvalues(30, 1) <= 0.05) >= 24
 
 
 @given(st.lists(st.integers(1, 3), min_size=4, max_size=12), st.integers(0, 99))
@@ -74,15 +76,15 @@ def test_cycles_move_whole_clusters_within_their_stratum(counts, seed):
 
 @pytest.mark.parametrize("role", ["strata", "clusters"])
 def test_large_groups_hold_their_level(role):
-    def rejects(seed, effect):
+    def pvalue(seed, effect):
         rng = np.random.default_rng(seed)
         groups = rng.integers(2, size=1500) if role == "strata" else np.arange(1500) // 3
         x, y = 2 * rng.normal(size=(2, 500))[:, groups] + rng.normal(size=(2, 1500))
         null = hsic.Permutation(199, **{role: groups})
-        return hsic.independence_test(x, y + effect * x, null=null, rng=seed).reject
+        return hsic.independence_test(x, y + effect * x, null=null, rng=seed).pvalue
 
-    assert sum(rejects(seed, 0) for seed in range(200)) <= oracles.most_rejections(200)
-    assert sum(rejects(seed, 0.4) for seed in range(20)) >= 18
+    oracles.assert_level(pvalue(seed, 0) for seed in range(200))
+    assert sum(pvalue(seed, 0.4) <= 0.05 for seed in range(20)) >= 18
 
 
 @pytest.mark.parametrize(

@@ -71,8 +71,12 @@ def test_calling_a_kernel(kernel):
     a, b = arrays(6, 3)
     np.testing.assert_allclose(kernel(*leaves(a, b[:4])).detach(), kernel(a, b[:4]), atol=1e-12)
     assert kernel(torch.tensor(a, dtype=torch.float32)).dtype == torch.float32
-    if not isinstance(kernel, hsic.Delta):
-        assert torch.autograd.gradcheck(kernel, leaves(a, b[:4]), fast_mode=True)
+
+
+@pytest.mark.parametrize("kernel", KERNELS[:-1], ids=lambda kernel: type(kernel).__name__)
+def test_the_gradient_of_a_kernel(kernel):
+    a, b = arrays(6, 3)
+    assert torch.autograd.gradcheck(kernel, leaves(a, b[:4]), fast_mode=True)
 
 
 def test_precomputed_passes_the_gradient_on():

@@ -81,16 +81,15 @@ def test_given_categories_the_statistic_is_hsic_centred_within_them(estimator):
 @pytest.mark.parametrize(
     ("d", "runs", "design"),
     [
-        (1, 20, lambda s, e, f: (np.sin(3 * s) + e / 2, np.sin(3 * s) + f / 2)),
-        (1, 20, lambda s, e, f: (np.exp(s / 2) * e, np.exp(s / 2) * f)),
-        (5, 10, lambda s, e, f: (np.tanh(s) + e / 2, s**2 / 2 + s + f / 2)),
+        (1, 50, lambda s, e, f: (np.sin(3 * s) + e / 2, np.sin(3 * s) + f / 2)),
+        (1, 50, lambda s, e, f: (np.exp(s / 2) * e, np.exp(s / 2) * f)),
+        (5, 35, lambda s, e, f: (np.tanh(s) + e / 2, s**2 / 2 + s + f / 2)),
     ],
     ids=["sinusoidal", "variance", "five columns"],
 )
 def test_level(d, runs, design):
     samples = (draw(seed, 300, d) for seed in range(runs))
-    rejections = sum(run(*design(s, e, f), z, null=QUICK, rng=i).reject for i, (z, s, e, f) in enumerate(samples))
-    assert rejections <= oracles.most_rejections(runs)
+    oracles.assert_level(run(*design(s, e, f), z, null=QUICK, rng=i).pvalue for i, (z, s, e, f) in enumerate(samples))
 
 
 def test_shuffles_within_strata_are_exact():

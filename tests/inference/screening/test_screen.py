@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 from threadpoolctl import threadpool_limits
@@ -60,6 +60,7 @@ def test_cka_and_spearman_match_the_slow_formulas_on_shared_rows(n, seed, missin
     frame = mixed(n, seed, missing).iloc[:, np.random.default_rng(seed).permutation(7)[:4]]
     columns, codes, _ = encode_all(named_blocks(frame), ())
     coded = {column.name: (column, each) for column, each in zip(columns, codes, strict=True)}
+    found, expected = [], []
     for (a, b), pair in by_pair(hsic.screen(frame, null=ANALYTIC)).items():
         (x, x_codes), (y, y_codes) = coded[a], coded[b]
         rows = (x_codes != MISSING) & (y_codes != MISSING)
@@ -73,10 +74,13 @@ def test_cka_and_spearman_match_the_slow_formulas_on_shared_rows(n, seed, missin
             for j, m in enumerate(grams(y, y_codes[rows]))
             if pair["n"] >= 8 and min(oracles.hsic(k, k), oracles.hsic(m, m)) > 1e-12
         ]
-        if len(candidates) == len(x.kernel_set.search_weights) * len(y.kernel_set.search_weights):
-            assert pair["cka"] == pytest.approx(max(candidates)[1], abs=1e-6)
-            if "label" not in (a, b):
-                assert pair["spearman"] == pytest.approx(stats.spearmanr(frame[a][rows], frame[b][rows]).statistic)
+        # Where a kernel is constant on the shared rows, the slow formula has no value.
+        if len(candidates) == weights.size:
+            spearman = np.nan if "label" in (a, b) else stats.spearmanr(frame[a][rows], frame[b][rows]).statistic
+            found += [pair["cka"], np.nan if "label" in (a, b) else pair["spearman"]]
+            expected += [max(candidates)[1], spearman]
+    assume(found)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 def test_a_small_table_has_the_single_tests_effect_size_and_p_value():
