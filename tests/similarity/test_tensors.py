@@ -227,3 +227,12 @@ def test_a_device_with_no_float64(kernel, shape, monkeypatch):
         found, gram = value_and_gradient(loss, x), hsic.Gaussian()(x)
     torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-5)
     np.testing.assert_allclose(gram, hsic.Gaussian()(x.numpy()), rtol=1e-5)
+
+
+def test_what_must_read_values_runs_between_compiled_graphs():
+    x, y = map(torch.tensor, arrays(30, 2))
+    x[3] = np.nan
+    loss = partial(hsic.cka, y=y, nan_policy="omit")
+    torch.testing.assert_close(torch.compile(lambda x: loss(x), backend="eager")(x), loss(x))
+    with pytest.raises(ValueError, match="nan_policy"):
+        torch.func.grad(loss)(x)

@@ -28,11 +28,6 @@ from hsic.similarity.devices import full_precision, on_device, stays_in_torch
 from hsic.similarity.frames import stored
 from hsic.similarity.moments import Cells
 
-_NOT_TRACEABLE = (
-    "Under torch.compile or torch.func, use a fixed kernel such as hsic.Gaussian(), and leave out approximation and "
-    "nan_policy, which depend on the values."
-)
-
 
 def _measure(
     normalised: bool,
@@ -55,9 +50,9 @@ def _measure(
         from hsic.similarity import penalty, traced
 
         if penalty.is_traced((x, y)):
-            if not exact or nan_policy != "raise":
-                raise ValueError(_NOT_TRACEABLE)
-            return traced.measure_traced((x, y), kernels, estimator, normalised)
+            if exact and nan_policy == "raise":
+                return traced.measure_traced((x, y), kernels, estimator, normalised)
+            return penalty.outside_graph(_checked)(normalised, x, y, kernel, estimator, approximation, nan_policy, rng)
         found = penalty.measure_penalty(x, y, kernels, estimator, normalised) if exact else None
     elif exact:
         found = _short_way(x, y, kernels, estimator, normalised)

@@ -19,6 +19,16 @@ def is_traced(data: Sequence[Any]) -> bool:
     return any(isinstance(each, torch.Tensor) and each.is_meta for each in data)
 
 
+def outside_graph(function: Any) -> Any:
+    """`function`, which must read values, made to run between two compiled graphs."""
+    if not torch.compiler.is_compiling():
+        raise ValueError(
+            "Traced tensors need a fixed kernel such as hsic.Gaussian(). Leave out approximation and nan_policy, which "
+            "depend on the values."
+        )
+    return torch.compiler.disable(function)
+
+
 def measure_penalty(x: Any, y: Any, kernels: Sequence[Any], estimator: Estimator, normalised: bool) -> Tensor | None:
     """None where the checked path is needed."""
     tensors = [each for each in (x, y) if isinstance(each, torch.Tensor)]
