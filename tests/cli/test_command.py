@@ -104,7 +104,7 @@ def test_long_work_shows_progress_and_stops_on_ctrl_c(tmp_path):
     )
     os.close(terminal)
     shown = b""
-    while b"Shuffling" not in shown:
+    while b"%" not in shown:
         shown += os.read(screen, 4096)
     process.send_signal(signal.SIGINT)
     while b"hsic: stopped." not in shown:
