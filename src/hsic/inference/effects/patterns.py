@@ -257,4 +257,6 @@ def _rests_on(table: Crossed, region: Region) -> bool:
     counts[slice(*region.x_levels), slice(*region.y_levels)] = 0
     rest = Crossed(table.x, table.y, counts, None if cells is None else cells[:, counts[cells[1], cells[2]] > 0])
     rest = rest.trimmed()
-    return min(rest.counts.shape) < 2 or _best_profile(rest, rest.counts - rest.expected()) is None
+    left = None if min(rest.counts.shape) < 2 else _best_profile(rest, rest.counts - rest.expected())
+    # No test has rejected for the other rows, so they need stronger evidence.
+    return left is None or left.evidence < _EVIDENT + 0.6
