@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import signal, stats
 
 import hsic
 from hsic.engine import planner
@@ -133,6 +133,18 @@ def test_repeated_rows_in_clusters_do_not_narrow_the_interval():
     x, y, cluster = (np.repeat(each[:150], 4) for each in (X, X + E, np.arange(150)))
     clustered = hsic.independence_test(x, y, null=hsic.Permutation(99, clusters=cluster), rng=0)
     assert np.ptp(clustered.strength_interval) == pytest.approx(np.ptp(strength(x[::4], y[::4])[1:]), rel=0.3)
+
+
+def test_a_time_series_gets_a_wider_interval_and_an_undecided_one_starts_at_zero():
+    x, noise = signal.lfilter([1], [1, -0.9], [X[:1000], E[:1000]])
+    found, plain = hsic.independence_test(x, x + noise, rng=0), strength(x, x + noise)
+    assert found.strength == plain[0]
+    assert np.ptp(found.strength_interval) > 2 * np.ptp(plain[1:])
+    walks = np.random.default_rng(0).normal(size=(2, 400)).cumsum(axis=1) + 0.3 * np.arange(400)
+    tested, screened = hsic.independence_test(*walks, rng=0), hsic.screen(walks.T, rng=0)
+    assert tested.undecided
+    assert tested.strength_interval[0] == screened.pairs["strength_interval"][0, 0] == 0
+    assert screened.pairs["shape"][0] != "No pattern stands out from chance."
 
 
 def test_it_waits_to_be_asked_and_outlives_changes_to_the_data(monkeypatch):

@@ -33,9 +33,14 @@ def relation_of(trial: Trial) -> Relation:
     rows = some(sample.n, planner.kept_rows(sum(variable.width for variable in trial.variables)))
     kept = slice(None) if rows is None else rows
     held = roles.get("z") or roles.get("strata")
-    options: dict[str, Any] = {"held": held and strata_name(held), "numbered": rows is None and not sample.n_dropped}
+    options: dict[str, Any] = {
+        "held": held and strata_name(held),
+        "numbered": rows is None and not (sample.n_dropped or sample.n_copies),
+    }
     if (clusters := clusters_of(sample, trial.null)) is not None:
         options["clusters"] = clusters[kept]
+    elif trial.series:
+        options["suspected"] = stretches(sample.n)[kept]
     if "z" in roles and statistic.residuals and statistic.strata is None:
         left = [_left_of(*each, rows) for each in zip(variables, statistic.residuals, strict=True)]
         return Rows(left, given=single_columns(named(roles["z"], rows)), **options)

@@ -105,7 +105,8 @@ class Rows(Relation):
 
     Of more than two, the one that depends most on all the others is y. `strata` are codes, `given` are columns whose
     smooth effects are taken out, and `held` names either. `clusters` are codes of rows that are not independent, which
-    then count for less. `numbered` says that positions are those of the user's rows.
+    then count for less. `suspected` clusters only widen the interval, so that the order of the rows cannot change the
+    strength. `numbered` says that positions are those of the user's rows.
     """
 
     def __init__(
@@ -116,10 +117,11 @@ class Rows(Relation):
         given: Sequence[Block] = (),
         held: str | None = None,
         clusters: Array | None = None,
+        suspected: Array | None = None,
         numbered: bool = False,
     ) -> None:
         self.variables, self.strata, self.given, self.held = variables, strata, given, held
-        self.clusters, self.numbered = clusters, numbered
+        self.clusters, self.suspected, self.numbered = clusters, suspected, numbered
 
     @cached_property
     def _columns(self) -> list[list[Block]]:
@@ -188,9 +190,12 @@ class Rows(Relation):
         return replace(Crossed.of(self._levelled[0], self._levelled[1], self.strata), effect=self._effect).trimmed()
 
     def _strength(self) -> Array:
-        if self._single and self.strata is None and not self.given:
-            return super()._strength()
-        return self._fitted[2].strength
+        plain = self._single and self.strata is None and not self.given
+        found = super()._strength() if plain else self._fitted[2].strength
+        if self.suspected is None:
+            return found
+        _, low, high = Rows(self.variables, strata=self.strata, given=self.given, clusters=self.suspected).strength
+        return np.array([found[0], min(found[1], low), max(found[2], high)])
 
     def _shape(self) -> Shape:
         if self._opposed is not None:

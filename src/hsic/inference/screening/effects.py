@@ -18,8 +18,8 @@ from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import own_threads, parallel
 
 _BATCH = 256
-_NOTHING_SEEN = 0.01
-"""Above this p-value a curved fit is hardly ever clear, so in a large screen none is tried."""
+_NOTHING_SEEN = 0.002
+"""Above this p-value a curve that seems clear is nearly always chance, so in a large screen none is tried."""
 
 
 class Relations(ABC):
@@ -161,10 +161,13 @@ class Pairs(Mapping[str, Array]):
             return self.fields[name][places]
         wanted = np.arange(len(self.x))[places]
         if name.startswith("strength"):
-            return self._strengths_at(wanted)[:, 0 if name == "strength" else slice(1, 3)]
+            values = self._strengths_at(wanted)
+            values[self.fields["undecided"][wanted], 1] = 0
+            return values[:, 0] if name == "strength" else values[:, 1:]
         found = np.full(len(wanted), describe(Shape()), object) if name == "shape" else np.zeros(len(wanted), bool)
         with own_threads():
-            for i in np.flatnonzero(self.fields["reject"][wanted]).tolist():
+            described = self.fields["reject"][wanted] | (self.fields["undecided"][wanted] & (name == "shape"))
+            for i in np.flatnonzero(described).tolist():
                 found[i] = self._shape(int(wanted[i]))[name == "nonmonotone"]
         return found
 
@@ -174,7 +177,7 @@ class Pairs(Mapping[str, Array]):
         known = self._strengths
         new = np.unique(places[np.isnan(known[places, 0])])
         if len(self.x) > planner.CURVED_PAIRS:
-            quiet = new[self.fields.get("shuffle_pvalue", self.fields["pvalue"])[new] > _NOTHING_SEEN]
+            quiet = new[np.fmin(self.fields["shuffle_pvalue"][new], self.fields["pvalue"][new]) > _NOTHING_SEEN]
             known[quiet] = self.relations.straight_strengths(self.x[quiet], self.y[quiet])
             new = new[np.isnan(known[new, 0])]
         # Pairs of one column together, for the cache's sake.

@@ -40,7 +40,9 @@ everywhere in that picture.</p><div class="plots">{plots}</div>
 def report(result: ScreenResult, title: str) -> str:
     grid, pairs = Grid.of(result, _COLUMNS), result.to_dict(_PAIRS)["pairs"]
     # Pictures of unrelated pairs only invite the eye to find something, unless there is nothing else to show.
-    drawn = [place for place, pair in enumerate(pairs) if pair["reject"]][:_PICTURES] or range(min(len(pairs), 3))
+    drawn = [place for place, pair in enumerate(pairs) if pair["reject"] or pair["undecided"]][:_PICTURES] or range(
+        min(len(pairs), 3)
+    )
     scope = [f"{len(result.columns):,} columns and {result.n:,} rows were screened.", *held_fixed(result)]
     return _PAGE.format(
         title=escape(title),

@@ -1,6 +1,7 @@
 """A result in words that need no statistics to read."""
 
 import html
+import math
 
 from hsic.engine.report import describe, describe_html
 from hsic.inference.result import Result, out_of_reach
@@ -42,7 +43,9 @@ def facts(result: Result) -> list[tuple[str, str]]:
         rows = "" if result.shift_pvalue is None else ", if the rows are independent"
         lines.append(("far tail", f"about {format_pvalue(result.tail_log_pvalue)} (spectral, approximate{rows})"))
     if result.shift_pvalue is not None:
-        lines.append(("as time series", f"{result.shift_pvalue:.3g} (of their {result.series_view})"))
+        lines.append(
+            ("as time series", f"{format_pvalue(math.log(result.shift_pvalue))} (of their {result.series_view})")
+        )
     elif result.series_view:
         lines.append(("tested", SERIES_VIEWS[result.series_view]))
     lines.append(("strength", f"{strength_words(result.strength, result.strength_interval)}; {SCALE}"))
