@@ -166,7 +166,9 @@ def test_copied_runs_count_once_and_unrelated_walks_are_not_called_influential()
     *inputs, output = np.random.default_rng(0).normal(size=(3, 300)).cumsum(axis=1)
     assert hsic.sensitivity(np.transpose(inputs), output, rng=0).undecided
     walk, other = inputs
-    assert hsic.sensitivity({"walk": walk, "other": other}, walk + output / 9, rng=0).influential == ("walk",)
+    for null in (None, hsic.Shift()):
+        result = hsic.sensitivity({"other": other, "walk": walk}, walk + output / 9, null=null, rng=0)
+        assert result.influential == ("walk",)
 
 
 def test_a_grid_of_inputs_is_no_series():

@@ -74,6 +74,7 @@ def result_of(
         samples=tuple(samples),
         sizes=tuple(tables[0].sum(axis=1).tolist()),
         n_dropped=trial.sample.n_dropped,
+        n_copies=trial.sample.n_copies,
         set_aside=set_aside,
         null=calibration.method,
         n_resamples=calibration.n_resamples,

@@ -72,6 +72,8 @@ class TwoSampleResult(Report):
     """What the samples are called."""
     sizes: tuple[int, ...]
     n_dropped: int
+    n_copies: int
+    """Exact copies of other rows, which were counted once."""
     set_aside: dict[str, str]
     """The columns that were not compared, and why."""
     null: str

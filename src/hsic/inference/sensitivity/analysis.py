@@ -9,7 +9,7 @@ import numpy as np
 
 from hsic.engine.statistic import Estimator
 from hsic.inference.result import out_of_reach
-from hsic.inference.rows.series import series_floors
+from hsic.inference.rows.series import series_floors, series_test
 from hsic.inference.run import Trial, run_test
 from hsic.inference.screening.columns import by_name
 from hsic.inference.sensitivity.anova import anova, correlated
@@ -134,6 +134,10 @@ def _result(trial: Trial, alpha: float, kind: Any, output: str) -> SensitivityRe
     if trial.series and not trial.null.trusts_rows:
         floors = series_floors(blocks, sample["y"])
         pvalues, adjusted = np.maximum(pvalues, floors), np.maximum(adjusted, np.minimum(floors * len(blocks), 1))
+    elif trial.series and trial.null.ordered and trial.series.view != "levels":
+        # Shifts of the levels do not hold for these series, so the whole test was of their changes.
+        pvalues = np.array([series_test([Variable((block,)), sample["y"]]).pvalue for block in blocks])
+        adjusted = np.clip(pvalues * len(blocks), calibration.pvalue, 1)
     names, reject = tuple(str(block.name) for block in blocks), calibration.pvalue <= alpha
     notes = [*sample.notes, *trial.notes, *out_of_reach(calibration.plain.pvalue, calibration.n_resamples, alpha)]
     if sample["y"].constant:
@@ -170,6 +174,7 @@ def _result(trial: Trial, alpha: float, kind: Any, output: str) -> SensitivityRe
         output=output,
         n=sample.n,
         n_dropped=sample.n_dropped,
+        n_copies=sample.n_copies,
         estimator=statistic.estimator,
         null=calibration.method,
         n_resamples=calibration.n_resamples,

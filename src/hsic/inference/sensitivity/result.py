@@ -46,6 +46,8 @@ class SensitivityResult(Report):
     output: str
     n: int
     n_dropped: int
+    n_copies: int
+    """Exact copies of other rows, which were counted once."""
     estimator: str
     null: str
     n_resamples: int
