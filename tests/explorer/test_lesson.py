@@ -101,7 +101,6 @@ def test_cka(tab):
     assert max(values()) < 0.1
 
 
-@pytest.mark.skip(reason="needs the library")
 def test_unrelated_walks_get_no_verdict_from_shuffles(tab, tmp_path):
     walks = np.random.default_rng(3).normal(size=(300, 2)).cumsum(axis=0)
     assert hsic.independence_test(*walks.T, null=hsic.Permutation(), rng=0).reject

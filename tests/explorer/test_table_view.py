@@ -110,7 +110,6 @@ def test_rows_in_groups(tab, birds):
     assert not any("species" in names for names in tab.each(".ranked .names"))
 
 
-@pytest.mark.skip(reason="needs the library")
 def test_unrelated_walks_are_not_called_dependent_and_the_remedy_is_a_click(tab, upload):
     upload("walks.csv", dict(zip("ab", np.random.default_rng(3).normal(size=(300, 2)).cumsum(axis=0).T, strict=True)))
     tab.press(".ranked")
@@ -123,7 +122,6 @@ def test_unrelated_walks_are_not_called_dependent_and_the_remedy_is_a_click(tab,
     assert tab.verdict().startswith("No evidence")
 
 
-@pytest.mark.skip(reason="needs the library")
 def test_a_series_shows_its_lag_in_the_order_of_its_dates(tab, upload):
     rng = np.random.default_rng(0)
     x, noise = rng.normal(size=(2, 200))

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from hsic.explorer.markup import pieces
 from hsic.inputs.files import ReadOptions
-from hsic.runtime.remedies import CLUSTERS, PERMUTATION, SHIFT, STRATA, Message, Remedy
+from hsic.runtime.remedies import AUTO, CLUSTERS, PERMUTATION, SHIFT, STRATA, Message, Remedy
 
 REFUSALS = (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError)
 """The errors by which the library says what is wrong with its input."""
@@ -40,7 +40,7 @@ READING = {
 """The page's name for each of the reader's options."""
 
 _SPELLED = {",": "comma", ".": "point", "\t": "tab", " ": "space", "dmy": "day first", "mdy": "month first"}
-_DECLARATIONS = ((PERMUTATION, "independent"), (STRATA, "strata"), (CLUSTERS, "clusters"), (SHIFT, "series"))
+_DECLARATIONS = ((AUTO, "unknown"), (PERMUTATION, "independent"), (STRATA, "strata"), (CLUSTERS, "clusters"), (SHIFT, "series"))
 
 
 def in_page_terms(text: str, options: ReadOptions | None = None) -> Markup:

@@ -1,7 +1,7 @@
 """What is asked of a table, as calls to the library."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import hsic
 from hsic.explorer.advice import chosen
@@ -36,12 +36,12 @@ class Question:
 
     @property
     def table(self) -> hsic.Table:
-        return self.source.table
+        return _in_order(self.source, self.time) if self.time else self.source.table
 
     @property
     def free(self) -> list[str]:
         """The columns that are left to pair."""
-        return [name for name in self.table if name not in (*self.given, self.group, self.time)]
+        return [name for name in self.source.table if name not in (*self.given, self.group, self.time)]
 
     def has_pair(self, x: str, y: str) -> bool:
         return x != y and {x, y} <= set(self.free)
@@ -49,12 +49,13 @@ class Question:
     def reading_code(self) -> str:
         settings = chosen(self.source.options)
         options = call(hsic.ReadOptions, **settings) if settings else None
-        set_aside = True if self.table.set_aside else None
-        return f"table = {call(hsic.read_table, self.source.file.path, options=options, set_aside=set_aside).code}"
+        set_aside = True if self.source.table.set_aside else None
+        read = call(hsic.read_table, self.source.file.path, options=options, set_aside=set_aside)
+        return f"table = {read.code}" + (f"\ntable = hsic.in_time_order(table, {self.time!r})" if self.time else "")
 
     def ranking(self) -> Term:
-        names = [name for name in self.table if name != self.group]
-        table = self._select(names) if self.group else Term("table", lambda: self.table)
+        names = [name for name in self.source.table if name in self.given or name in self.free]
+        table = self._select(names) if self.group or self.time else Term("table", lambda: self.table)
         return call(hsic.screen, table, given=list(self.given) or None, null=self._null(), rng=SEED)
 
     def test(self, x: str, y: str) -> Term:
@@ -62,6 +63,10 @@ class Question:
         if self.given:
             return call(hsic.conditional_test, self._column(x), self._column(y), self._select(self.given), **options)
         return call(hsic.independence_test, self._column(x), self._column(y), **options)
+
+    def lags(self, x: str, y: str, max_lag: int) -> Term:
+        options = {"time": self._column(self.time) if self.time else None, "nan_policy": "omit", "rng": SEED}
+        return call(hsic.lag_test, self._column(x), self._column(y), max_lag=max_lag or None, **options)
 
     def _null(self) -> Term | None:
         if self.rows in ("strata", "clusters"):
@@ -73,8 +78,13 @@ class Question:
     def _column(self, name: str) -> Term:
         return Term(f"table[{name!r}]", lambda: self.table[name])
 
-    def _select(self, names: Any) -> Term:
+    def _select(self, names: Sequence[str]) -> Term:
         return Term(f"table.select({list(names)!r})", lambda: self.table.select(names))
+
+
+@remembered(1)
+def _in_order(source: Source, time: str) -> hsic.Table:
+    return hsic.in_time_order(source.table, time)
 
 
 @remembered(4)

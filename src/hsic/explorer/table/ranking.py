@@ -31,10 +31,11 @@ class _Ranked:
 
 def _ranked(result: ScreenResult, places: Array) -> list[_Ranked]:
     """The pairs at these places. Strengths are found for those alone."""
-    fields = [result.pairs.at(name, places).tolist() for name in ("x", "y", "strength", "adjusted_pvalue", "reject")]
+    names = ("x", "y", "strength", "adjusted_pvalue", "reject", "undecided")
+    fields = [result.pairs.at(name, places).tolist() for name in names]
     found = []
-    for place, x, y, strength, pvalue, reject in zip(places.tolist(), *fields, strict=True):
-        state = state_of(reject, False)
+    for place, x, y, strength, pvalue, reject, undecided in zip(places.tolist(), *fields, strict=True):
+        state = state_of(reject, undecided)
         outcome = f"{HEADLINES[state].lower()}, p {'< 0.001' if pvalue < 0.001 else f'= {pvalue:.2g}'}"
         found.append(_Ranked(place + 1, x, y, strength, state, outcome))
     return found
@@ -50,12 +51,13 @@ def _overview(controls: Controls) -> Slots:
     # The reader's questions stand above, with their answers to click.
     others = {name: why for name, why in result.set_aside.items() if name not in question.table.set_aside}
     readable = replace(result, set_aside=others)
+    ordering = [note for note in question.table.notes if note not in question.source.table.notes]
     return {
         "summary": in_page_terms(verdict(result)),
         "heatmap": pieces.heatmap(grid.rows, cells),
         "heatmap-key": f"A dot marks a dependent pair, and a ring one that cannot be told.{grid.scope(result)}",
         "remarks": pieces.lines(map(in_page_terms, [*held_fixed(result), *method(readable, len(result))])),
-        "doubts": pieces.lines(map(in_page_terms, result.notes)),
+        "doubts": pieces.lines(map(in_page_terms, [*ordering, *result.notes])),
     }
 
 
@@ -78,11 +80,15 @@ def _standing(controls: Controls) -> Slots:
         return {}
     (pair,) = _ranked(result, found)
     among = f"Allowing for all {len(result):,} pairs: {pair.outcome}."
-    if pair.state != "none" or not (alone := result_of(question, *names)).reject:
-        return {"standing": f"That is for this pair alone. {among}"}
-    title = f"Dependent alone, but could be luck among {len(result):,} pairs"
-    detail = f"If you meant to test this pair before you saw the ranking, {pvalue_text(alone)}. {among}"
-    return {"overruled": pieces.verdict(title, "undecided", detail)}
+    alone = result_of(question, *names)
+    if alone.reject and pair.state != "dependent":
+        title = f"Dependent alone, but could be luck among {len(result):,} pairs"
+        detail = f"If you meant to test this pair before you saw the ranking, {pvalue_text(alone)}. {among}"
+        return {"overruled": pieces.verdict(title, "undecided", detail)}
+    if alone.undecided and pair.state == "dependent":
+        detail = f"These two columns alone leave a doubt about the rows, which the whole table settles. {among}"
+        return {"overruled": pieces.verdict(HEADLINES["dependent"], "dependent", detail)}
+    return {"standing": f"That is for this pair alone. {among}"}
 
 
 def _among(result: ScreenResult, side: str, names: list[str]) -> Array:

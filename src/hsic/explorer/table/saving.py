@@ -12,6 +12,8 @@ def _script(controls: Controls) -> Slots:
     calls = {"ranking": question.ranking()}
     if question.has_pair(controls.x, controls.y):
         calls["pair"] = question.test(controls.x, controls.y)
+        if question.rows == "series":
+            calls["lags"] = question.lags(controls.x, controls.y, controls.max_lag)
     steps = [f"{name} = {term.code}\nprint({name})" for name, term in calls.items()]
     return {"script": "\n\n".join(["import hsic", question.reading_code(), *steps])}
 

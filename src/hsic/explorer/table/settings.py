@@ -11,7 +11,7 @@ _CHOOSE = "Choose a column"
 def _show(controls: Controls) -> Slots:
     if (question := Question.of(controls)) is None:
         return {}
-    table, given = question.table, question.given
+    table, given = question.source.table, question.given
     held = [(f"{name} held fixed", {"given": [other for other in given if other != name]}) for name in given]
     return {
         "group-columns": pieces.options(table, _CHOOSE),
