@@ -251,3 +251,18 @@ def test_bad_uploads_get_a_message_and_leave_the_page_working(tab, upload, tmp_p
     assert not tab.each(".ranked")
     upload("fine.csv", hsic.datasets.geyser(rng=0))
     assert (tab.text("refusal"), len(tab.each(".ranked.dependent"))) == ("", 1)
+
+
+def test_long_work_shows_progress_and_leaves_the_page_alive(tab, upload):
+    values = np.random.default_rng(0).normal(size=(20_000, 30)).round(2)
+    upload("long.csv", {f"v{j}": values[:, j] for j in range(30)})
+    # Shuffling every pair takes many seconds, and is given up long before its end.
+    tab.set("rows", "independent", wait=False)
+    tab.until("#working progress[value]")
+    tab.set("x", "v1", wait=False)
+    tab.set("y", "v2", wait=False)
+    tab.until("#picture circle")
+    assert tab.each(".list.stale")
+    tab.until("#working:visible")
+    tab.set("rows", "unknown")
+    assert tab.text("summary").startswith("0 of 435")
