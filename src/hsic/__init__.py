@@ -15,7 +15,7 @@ from hsic.inference.comparing import ColumnChange, PairChange, TwoSampleResult, 
 from hsic.inference.conditional import conditional_test
 from hsic.inference.independence import independence_test
 from hsic.inference.joint import joint_test
-from hsic.inference.lags import LagResult, lag_test, serial_test
+from hsic.inference.lags import LagResult, in_time_order, lag_test, serial_test
 from hsic.inference.lasso.choice import Selection
 from hsic.inference.residual import residual_test
 from hsic.inference.result import Result
@@ -100,6 +100,7 @@ __all__ = [
     "factor",
     "feature_correlations",
     "feature_scores",
+    "in_time_order",
     "independence_test",
     "joint_test",
     "lag_test",

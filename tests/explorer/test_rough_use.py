@@ -107,7 +107,7 @@ def test_drawing_takes_presses_on_the_plot_alone_and_undoes_clear(any_tab, url, 
     tab.press(PLOT, (0.25, 0.25), hold=0.8)
     tab.press(PLOT, (0.75, 0.5), (0.77, 0.54), (0.8, 0.6))
     drawn = tab.each("#scatter circle", "parseFloat(e.getAttribute('cx'))")
-    assert drawn == pytest.approx([25, 75], abs=1)
+    assert sorted(drawn) == pytest.approx([25, 75], abs=1)
     tab.click("Clear")
     assert tab.text("rows") == "0 points"
     tab.click("Undo")

@@ -173,7 +173,7 @@ ROWS = range(1, 13)
 AMBIGUOUS = {
     "decimal mark": (
         "a;b\n" + "".join(f"{i}.{100 + 7 * i};{i * i % 7}\n" for i in ROWS),
-        "it is 1107",
+        "'1.107' has thousands",
         "Decimal mark: comma",
     ),
     "date order": (

@@ -1,29 +1,15 @@
 """`--time`, for the commands whose tests take the rows in the order in which they come."""
 
-from dataclasses import replace
-
-import numpy as np
-
 from hsic.cli.terminal import say
-from hsic.inference.lags.clock import Clock
-from hsic.inputs.files.table import Table, counted
-from hsic.inputs.variables import as_variable
+from hsic.inference.lags import in_time_order
+from hsic.inputs.files.table import Table
 
 
-def in_time_order(table: Table, time: str | None) -> Table:
+def ordered_by(table: Table, time: str | None) -> Table:
     """The table sorted by its `time` column, if one is named. Whatever is uneven about the times is said."""
     if time is None:
         return table
-    clock = Clock.of(as_variable(table.select([time]), "time"))
-    notes = [f"The times in {time} are unevenly spaced."] if clock.notes else []
-    if untimed := table.n - len(clock.order):
-        notes.append(f"Dropped {counted(untimed, 'row')} with no {time}.")
-    if gaps := int((np.diff(clock.steps) > 1).sum()):
-        notes.append(f"{time} has {counted(gaps, 'gap')}. This test takes the rows on both sides of one as neighbours.")
-    if notes:
+    ordered = in_time_order(table, time)
+    if notes := ordered.notes[len(table.notes) :]:
         say(*notes)
-    columns = {
-        name: replace(column, block=replace(column.block, values=column.block.values[clock.order]))
-        for name, column in table.columns.items()
-    }
-    return replace(table, columns=columns, n=len(clock.order))
+    return ordered

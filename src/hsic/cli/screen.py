@@ -11,7 +11,7 @@ from cyclopts import Parameter
 
 import hsic
 from hsic.cli.options import Names, NullFlags, Switch
-from hsic.cli.ordering import in_time_order
+from hsic.cli.ordering import ordered_by
 from hsic.cli.reading import ReadFlags, load
 from hsic.cli.select import select_features
 from hsic.cli.streaming import opened
@@ -125,7 +125,7 @@ def screen(
         select_features(whole, target, select, alpha=alpha, keep=keep, output=output, plot=plot, as_json=json)
         return
     rows = (
-        nullcontext(in_time_order(load(file, wanted, options, set_aside=True), time))
+        nullcontext(ordered_by(load(file, wanted, options, set_aside=True), time))
         if time
         else opened(file, wanted, options, scheduler, set_aside=True)
     )

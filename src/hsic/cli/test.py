@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 import hsic
 from hsic.cli.options import ApproximationFlags, Columns, KernelFlags, NullFlags, Switch
-from hsic.cli.ordering import in_time_order
+from hsic.cli.ordering import ordered_by
 from hsic.cli.reading import ReadFlags, load
 from hsic.cli.streaming import opened
 from hsic.cli.terminal import show
@@ -78,7 +78,7 @@ def test(
     columns = [*(name for group in groups for name in group), *calibrating.columns, *([time] if time else ())]
     options = reading.options()
     source = (
-        nullcontext(in_time_order(load(file, columns, options), time))
+        nullcontext(ordered_by(load(file, columns, options), time))
         if in_memory
         else opened(file, columns, options, scheduler)
     )

@@ -40,7 +40,13 @@ READING = {
 """The page's name for each of the reader's options."""
 
 _SPELLED = {",": "comma", ".": "point", "\t": "tab", " ": "space", "dmy": "day first", "mdy": "month first"}
-_DECLARATIONS = ((AUTO, "unknown"), (PERMUTATION, "independent"), (STRATA, "strata"), (CLUSTERS, "clusters"), (SHIFT, "series"))
+_DECLARATIONS = (
+    (AUTO, "unknown"),
+    (PERMUTATION, "independent"),
+    (STRATA, "strata"),
+    (CLUSTERS, "clusters"),
+    (SHIFT, "series"),
+)
 
 
 def in_page_terms(text: str, options: ReadOptions | None = None) -> Markup:

@@ -118,7 +118,9 @@ def example(shape: str, n: int, noise: float, seed: int) -> Data:
 
 @remembered(2)
 def _drawn(shares: tuple[tuple[float, float], ...]) -> Data:
-    x, y = (2 * np.array(shares, dtype=float).reshape(-1, 2).T - 1).round(3)
+    # A shape is drawn from one end to the other, and in that order the script would remark on a time series.
+    points = np.random.default_rng(SEED).permutation(np.array(shares, dtype=float).reshape(-1, 2))
+    x, y = (2 * points.T - 1).round(3)
     return Data(x, y, f"x = {x.tolist()}\ny = {y.tolist()}")
 
 

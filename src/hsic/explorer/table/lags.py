@@ -23,7 +23,9 @@ def _show(controls: Controls) -> Slots:
     return {
         "lag-verdict": pieces.verdict(f"{HEADLINES[state]}, {pvalue_text(result)}", state, verdict(result)),
         "lags": _chart(result).html(),
-        "lag-key": pieces.legend("", {"found": f"p ≤ {result.alpha:g}, allowing for all lags", "column-bar": "could be luck"}),
+        "lag-key": pieces.legend(
+            "", {"found": f"p ≤ {result.alpha:g}, allowing for all lags", "column-bar": "could be luck"}
+        ),
         "lag-notes": pieces.lines(map(in_page_terms, notes)),
     }
 
