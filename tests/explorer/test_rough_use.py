@@ -76,9 +76,8 @@ def test_a_link_sets_all_that_its_sentence_depends_on(any_tab, url):
     assert (tab.value("data"), tab.text("fixed-verdict")[:9]) == ("checkerboard", "Dependent")
 
 
-@pytest.mark.parametrize("count", [12, 24])
-def test_a_drawn_ring_is_found(any_tab, url, count):
-    tab = lesson(any_tab, url)
+def test_a_drawn_ring_is_found(any_tab, url):
+    tab, count = lesson(any_tab, url), 12
     tab.set("data", "drawn")
     tab.show(PLOT)
     box = tab.boxes(PLOT)[0]

@@ -7,8 +7,9 @@ from scipy.stats import permutation_test
 
 import hsic
 from hsic import datasets
+from hsic.explorer.controls import Controls
 from hsic.explorer.lesson.bandwidth import scan_of
-from hsic.explorer.lesson.data import CLASSIC, example
+from hsic.explorer.lesson.data import CLASSIC, data_of, example
 
 
 def samples(shape, runs, n=200):
@@ -27,6 +28,15 @@ def test_correlation_misses_what_the_gaussian_kernel_finds(shape):
     # Uncorrelated but dependent data can make a test of independence reject at somewhat more than its level.
     assert rejections(data, "linear") <= most_rejections(60, 0.15)
     assert not data[0].linear.reject
+
+
+@pytest.mark.parametrize("count", [12, 16, 24, 40, 60])
+def test_a_ring_that_is_drawn_in_order_is_found(count):
+    turns = np.arange(count) * 2 * np.pi / count
+    points = 0.5 + 0.4 * np.c_[np.cos(turns), np.sin(turns)] + np.random.default_rng(0).normal(0, 0.005, (count, 2))
+    result = data_of(Controls(data="drawn", points=tuple(map(tuple, points)))).adaptive
+    assert result.reject
+    assert "series" not in str(result)
 
 
 def test_the_linear_test_is_pearsons():
