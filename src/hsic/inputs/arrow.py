@@ -11,6 +11,9 @@ import pyarrow as pa
 
 from hsic.runtime.arrays import Array
 
+_MANY = 10**5
+"""From here on, Arrow's faster conversion makes up for the import."""
+
 
 def to_numpy(column: Any) -> Array:
     """A view of an Arrow array of numbers or times, with arbitrary values where it is null."""
@@ -36,6 +39,8 @@ def from_numpy(values: Array) -> Any:
 
 
 def strings(texts: Collection[str | None]) -> Any:
+    if len(texts) > _MANY:
+        return pa.array(texts, pa.string())
     encoded = [b"" if text is None else text.encode(errors="backslashreplace") for text in texts]
     known = np.packbits(np.array([text is not None for text in texts], bool), bitorder="little")
     buffers = (known, np.cumsum([0, *map(len, encoded)]), b"".join(encoded))

@@ -117,9 +117,15 @@ class TextFile(File):
                     break
         return Chunk(1, b"".join(found), ",")
 
-    def _lines(self, size: int, delimiter: str) -> Any:
+    def _lines(self, size: int, delimiter: str, past: bytes = b"") -> Any:
+        """From the start, or from behind the lines `past` if the file has them byte for byte, which saves a copy."""
         with self.opener() as stream:
             line = 1
+            if past and past.isascii() and stream.seekable():
+                if stream.read(len(past)) == past:
+                    line += past.count(b"\n")
+                else:
+                    stream.seek(0)
             for data in blocks(stream, size, self.options.encoding):
                 if self._given_delimiter == _STAND_IN:
                     data = data.replace(str(self.options.delimiter).encode(), _STAND_IN.encode())
@@ -129,7 +135,8 @@ class TextFile(File):
 
     def _chunks(self) -> Iterator[Chunk]:
         size = CHUNK_BYTES * min(1 + self.layout.fields // 50, 32)
-        return in_records(each.starting_at(self.layout.first_line) for each in self._lines(size, self.delimiter))
+        lines = self._lines(size, self.delimiter, self.preamble)
+        return in_records(each.starting_at(self.layout.first_line) for each in lines)
 
     def glimpse_end(self, count: int) -> list[Row]:
         """The last rows, without their true line numbers, if they are tidy and can be had without reading the rest."""
@@ -215,7 +222,8 @@ class _Parser:
 
     def _by_arrow(self, chunk: Chunk) -> Any:
         """The columns, or None if the chunk is untidy."""
-        if self.grid and (columns := read_grid(chunk, len(self.keys))) is not None:
+        # A grid is read on one thread, so a chunk that has several to itself is left to Arrow's reader.
+        if self.grid and _threads() == 1 and (columns := read_grid(chunk, len(self.keys))) is not None:
             values, rows = from_numpy(columns.ravel()), columns.shape[1]
             return pa.Table.from_arrays([values.slice(i * rows, rows) for i in self.columns], self.keys)
         self.grid = False
@@ -248,7 +256,7 @@ class _Parser:
         """With `marks` as missing among numbers, or as text if they are None."""
         surplus = list(map(str, range(len(self.layout.header), self.layout.fields)))
         types = {key: (marks is not None and kind) or pa.string() for key, kind in self.types.items()}
-        threads = min(workers(), pa.cpu_count())
+        threads = _threads()
         reading = csv.ReadOptions(
             use_threads=threads > 1,
             block_size=len(chunk.data) // threads + 2**14,
@@ -302,3 +310,7 @@ class _Parser:
                 raise ask(f"line {line} repeats the column names.", not_data(line))
             rows.append((line, cells))
         return rows, tuple(comments)
+
+
+def _threads() -> int:
+    return int(min(workers(), pa.cpu_count()))
