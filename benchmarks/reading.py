@@ -63,7 +63,7 @@ def main() -> None:
         pd.set_option("mode.max_threads", 1)
     with tempfile.TemporaryDirectory() as folder:
         path, clock = Path(folder, "table.csv"), time.process_time if single else time.perf_counter
-        print_table(["Table", "Decimals", "read_table", f"pandas {pd.__version__}", "Speed"], speeds(path, clock))
+        print_table(["Table", "Decimals", "read_table", f"pandas {pd.__version__}", "Ratio"], speeds(path, clock))
         print_table(["Untidy lines", "File", "Peak memory"], peaks(path))
 
 
