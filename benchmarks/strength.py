@@ -67,6 +67,8 @@ def accuracy():
 def coverage():
     known = {f"normal, r = {r}": (cases.normal(r), r) for r in (0, 0.1, 0.3, 0.6, 0.9)}
     known |= {name: (cases.curve(cases.CURVES[name], 0.6), None) for name in ("parabola", "step", "wave, 4 periods")}
+    known |= {"weak parabola": (cases.curve(cases.CURVES["parabola"], 0.3), None)}
+    known |= {"step at 0.9": (cases.curve(lambda x: 1.0 * (x > 0.9), 0.6), None)}
     known |= {"one group higher": (cases.groups, None), "funnel": (cases.funnel, None)}
     known |= {"10 columns and 10": (cases.columns, 0.6), "the sum of 10 columns": (cases.dense, 0.6)}
 
