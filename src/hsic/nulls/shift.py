@@ -12,8 +12,11 @@ from hsic.nulls.base import Resampling
 class Shift(Resampling):
     """Slide y along x, wrapping round, which keeps the serial dependence within each.
 
-    The rows must be in time order, and one series at least must be stationary. All n - 1 shifts are used, except that
-    a series more than twice as long as `n_resamples` gets that many or a few more, evenly spaced.
+    The rows must be in time order. All n - 1 shifts are used, except that a series more than twice as long as
+    `n_resamples` gets that many or a few more, evenly spaced.
+
+    Shifts fail on trends, walks and seasons. So where both variables depend on their own past, a test compares their
+    changes, and shifts the levels only if one is stationary. The result's `series_view` says which it did.
     """
 
     ordered = True
