@@ -1,7 +1,7 @@
 """Time series: the level, the power and the price of the default, and `lag_test` beside hyppo.
 
 python benchmarks/series.py level [ROWS] [RUNS] [common|awkward]
-python benchmarks/series.py power|screens|serial|price|hyppo|long
+python benchmarks/series.py power|screens|serial|price|hyppo|speed|long
 """
 
 import sys
@@ -98,7 +98,7 @@ def price(folder=DATA):
     print_table(header, (row(*each) for each in tables.items()))
 
 
-def hyppo(runs="100", resamples="99"):
+def hyppo(runs="100"):
     from hyppo.time_series import DcorrX
 
     def driven(rng):
@@ -120,18 +120,27 @@ def hyppo(runs="100", resamples="99"):
         "autoregressions": driven,
     }
 
-    def both(draw, rng):
-        x, y = draw(rng)
-        theirs = DcorrX(max_lag=5).test(x, y, reps=int(resamples), random_state=int(rng.integers(2**31))).pvalue
-        return hsic.lag_test(x, y, 5, n_resamples=int(resamples), rng=rng).reject, theirs <= 0.05
+    def row(name, draw):
+        """DcorrX's resamples are slow, so its statistic gets the exact critical value of the unpaired samples."""
+        pairs = [draw(np.random.default_rng(seed)) for seed in range(int(runs))]
+        unpaired = [(x, pairs[i - step][1]) for i, (x, _) in enumerate(pairs) for step in (1, 2)]
+        found, null = (
+            [DcorrX(max_lag=5).statistic(x[:, None], y[:, None])[0] for x, y in each] for each in (pairs, unpaired)
+        )
+        ours = np.mean([hsic.lag_test(x, y, 5, n_resamples=199, rng=0).reject for x, y in pairs])
+        return name, f"{ours:.2f}", f"{np.mean(found > np.quantile(null, 0.95)):.2f}"
 
-    x, y = driven(np.random.default_rng(0))
+    print_table(["200 rows, 5 lags", "lag_test", "DcorrX"], (row(*each) for each in cases.items()))
+
+
+def speed():
+    from hyppo.time_series import DcorrX
+
+    x, y = (autoregression(np.random.default_rng(seed), 200, 0.5) for seed in (0, 1))
     jobs = (lambda: hsic.lag_test(x, y, 5, rng=0)), (lambda: DcorrX(max_lag=5).test(x, y, reps=999))
     DcorrX(max_lag=1).test(x, y, reps=2), jobs[0]()
     ours, theirs = min(cpu(jobs[0]) for _ in range(5)), cpu(jobs[1])
-    print(f"999 resamples: {duration(ours)} against {duration(theirs)}, {theirs / ours:.0f} times as fast\n")
-    rows = ((name, *rates(lambda rng, draw=draw: both(draw, rng), int(runs))) for name, draw in cases.items())
-    print_table(["200 rows, 5 lags", "lag_test", "DcorrX"], rows)
+    print(f"999 resamples: {duration(ours)} against {duration(theirs)}, {theirs / ours:.0f} times as fast")
 
 
 def long():
@@ -148,5 +157,5 @@ def cpu(work):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (level, power, screens, serial, price, hyppo, long)}
+    parts = {part.__name__: part for part in (level, power, screens, serial, price, hyppo, speed, long)}
     parts[sys.argv[1]](*sys.argv[2:])

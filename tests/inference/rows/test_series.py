@@ -120,6 +120,17 @@ def test_sorted_and_grouped_tables_stay_dependent():
         assert hsic.independence_test(a, b, null=QUICK, rng=0).reject
 
 
+def test_designs_are_no_time_series():
+    from scipy.stats import qmc
+
+    for inputs in (qmc.Sobol(4, seed=0).random(128), qmc.Halton(4, seed=0).random(300)):
+        result = hsic.sensitivity(inputs, inputs[:, 0] + np.sin(6 * inputs[:, 1]), rng=0)
+        assert (result.pvalues <= 0.05).tolist() == [True, True, False, False]
+    angle = np.linspace(0, 2 * np.pi, 200)
+    assert hsic.independence_test(np.cos(angle), np.sin(angle), rng=0).reject
+    assert hsic.independence_test(np.cos(angle), walks(1)[0], rng=0).undecided
+
+
 def test_running_totals_are_not_taken_for_a_sorted_table():
     assert hsic.independence_test(*np.random.default_rng(0).exponential(size=(2, 200)).cumsum(axis=1), rng=0).undecided
 

@@ -15,7 +15,8 @@ from hsic.inference.comparing.report import own_pvalues
 from hsic.inference.comparing.statistic import Comparison
 from hsic.inference.comparing.units import Units, block_size
 from hsic.inference.comparing.views import COLUMNS, PAIRS, Layout
-from hsic.inference.rows.order import Sorting, centred_within, column_pvalues, features_of, lagged_products, sorting
+from hsic.inference.rows.order import centred_within, column_pvalues, features_of, lagged_products
+from hsic.inference.rows.sorting import Sorting, sorting
 from hsic.inference.run import Trial
 from hsic.inputs.files.table import listed
 from hsic.inputs.levels import row_codes
@@ -91,7 +92,7 @@ def run_lengths(pooled: Pooled) -> Array:
     if (kinds == Sorting.SAMPLE).all(axis=0).any():
         return lengths
     lengths[(kinds == Sorting.GRID).all(axis=0) & (len(lengths) > 1)] = pooled.layout.n
-    keys, unsorted = (kinds == Sorting.GROUPS).all(axis=0), np.flatnonzero((kinds == Sorting.NONE).any(axis=0))
+    keys, unsorted = (kinds == Sorting.GROUPS).all(axis=0), np.flatnonzero((kinds <= Sorting.CURVE).any(axis=0))
     if not len(unsorted):
         return lengths
     pvalues, groups = np.ones((len(samples), len(unsorted))), []
@@ -99,7 +100,7 @@ def run_lengths(pooled: Pooled) -> Array:
         groups.append(row_codes(pooled.codes[keys, rows].T) if keys.any() else None)
         own[:] = column_pvalues([sample[j] for j in unsorted], groups[-1], _POINTS)
     # Stretches of one series all have its memory. A sample that is long enough to show one, and does not, is none.
-    telling = (np.bincount(pooled.labels)[:, None] >= _TELLING_ROWS) & (kinds[:, unsorted] == Sorting.NONE)
+    telling = (np.bincount(pooled.labels)[:, None] >= _TELLING_ROWS) & (kinds[:, unsorted] <= Sorting.CURVE)
     serial = pvalues.clip(0, 1).prod(axis=0) < _CLEAR / len(unsorted)
     for j in unsorted[serial & ~(telling & (pvalues > _SUGGESTIVE)).any(axis=0)].tolist():
         stretches = [features_of(sample[j]) for sample in samples]

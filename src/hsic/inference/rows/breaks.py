@@ -9,7 +9,8 @@ from hsic.runtime.arrays import Array
 
 _MOST_BREAKS = 20
 _SHORTEST_BLOCKS = 25
-"""Blocks that are shorter on average are subjects or weeks, whose ends unrelated columns share."""
+"""Blocks that are shorter on average are subjects or weeks, whose ends unrelated columns share, unless two or
+three of them explain nearly everything."""
 _PENALTY = 2.5
 """A break must explain this many times log(n) variances of the noise."""
 _TEMPER = 0.7
@@ -19,7 +20,7 @@ _MOST_MEMORY = 0.45
 
 
 def break_chances(scores: Array) -> Array:
-    """For each row, the chance that the level of these normal scores jumps there.
+    """For each row, the chance that the level of these scores jumps there.
 
     All 0 unless level blocks fit the series better than a smooth curve or an autoregression does. Smooth series have
     their best breaks in the same places, such as the middle, whether or not they are related.
@@ -54,7 +55,8 @@ def break_chances(scores: Array) -> Array:
     smooth = np.sum(dct(scores, norm="ortho")[2 * len(cuts) - 2 :] ** 2)
     remembering = scores @ scores - (scores[1:] @ scores[:-1]) ** 2 / (scores @ scores)
     level = left @ left < min(smooth, remembering) and left[1:] @ left[:-1] <= _MOST_MEMORY * (left @ left) + 1e-9
-    return chances if level and n / (len(cuts) - 1) >= _SHORTEST_BLOCKS else np.zeros(n)
+    few = n / (len(cuts) - 1) >= _SHORTEST_BLOCKS or (len(cuts) <= 4 and left @ left < 0.25 * (scores @ scores))
+    return chances if level and few else np.zeros(n)
 
 
 def break_pvalues(x: Array, y: Array) -> Array:

@@ -115,7 +115,11 @@ def _describe(values: Array, categorical: bool) -> tuple[list[Filtered], Array]:
     if switches.mean() < 0.1:
         return filtered, switches * 1.0
     regular = value.adjusted.std() < 0.7 or any(period < n / 8 for period in filtered[1].seasons)
-    return filtered, np.zeros(n) if regular else break_chances(ndtri(ranks))
+    if regular:
+        return filtered, np.zeros(n)
+    # Ranks suit heavy tails, but smooth away a staircase of blocks that hardly overlap.
+    by_ranks = break_chances(ndtri(ranks))
+    return filtered, by_ranks if by_ranks.any() else break_chances(value.adjusted)
 
 
 def _bounded(filtered: Filtered) -> Array:

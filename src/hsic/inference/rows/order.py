@@ -1,9 +1,8 @@
-"""Whether the order of the rows says anything about a column: is it a series, a sort key, or unordered?"""
+"""Whether the order of the rows says anything about a column: does it depend on its own past?"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from enum import IntEnum
 
 import numpy as np
 
@@ -19,7 +18,6 @@ CLEAR = 1e-4
 MIN_SERIES_ROWS = 10
 _COLUMNS = 64
 _KNOTS = 31
-_FEW_CODES = 12
 
 
 def single_columns(variable: Variable, most: int = _COLUMNS) -> list[Block]:
@@ -145,47 +143,3 @@ def variable_pvalue(variable: Variable, groups: Array | None = None) -> float:
 def both_serial(x: Array | float, y: Array | float) -> Array:
     """Whether two p-values of serial dependence make two series. In one variable alone, it does no harm."""
     return np.asarray((np.maximum(x, y) <= SUGGESTIVE) & (np.multiply(x, y) <= CLEAR))
-
-
-class Sorting(IntEnum):
-    """Whether a table is sorted by a column, and how."""
-
-    NONE = 0
-    GROUPS = 1
-    """Each label, or each of a few values, fills one run of rows."""
-    GRID = 2
-    """It is a date, or moves in even or smoothly changing steps."""
-    SAMPLE = 3
-    """It moves as sorted random draws do: of two neighbouring gaps, each one's share of their sum is uniform."""
-
-
-def sorting(column: Block, groups: Array | None = None) -> Sorting:
-    """With `groups`, numbers need only be sorted within each.
-
-    Steady growth also never falls, but its steps are neither as alike as a grid's nor as unequal as a sample's.
-    """
-    known = known_rows(column)
-    values = column.values[known, 0]
-    runs = values[np.append(True, values[1:] != values[:-1])[: len(values)]]
-    labelled = column.categorical or (len(runs) <= _FEW_CODES and (runs % 1 == 0).all())
-    if labelled and len(np.unique(runs)) == len(runs):
-        return Sorting.GROUPS
-    order = np.arange(len(values)) if groups is None else groups[known].argsort(kind="stable")
-    steps = np.diff(values[order] / 2)
-    if groups is not None:
-        steps = steps[np.diff(groups[known][order]) == 0]
-    if column.categorical or len(steps) < 2 or steps.min() < 0 < steps.max():
-        return Sorting.NONE
-    if np.count_nonzero(steps) <= len(steps) / 2:
-        return Sorting.GROUPS
-    sums = np.abs(steps[1:] + steps[:-1])
-    unequal = np.median(np.abs(np.diff(steps))[sums > 0] / sums[sums > 0])
-    if unequal < 0.02 or column.from_least:
-        return Sorting.GRID
-    return Sorting.SAMPLE if unequal > 0.3 else Sorting.NONE
-
-
-def sorted_by_either(x: Array | Sorting, y: Array | Sorting) -> Array:
-    """Two variables that both rise at random may be two running totals."""
-    both_random = (x == Sorting.SAMPLE) & (y == Sorting.SAMPLE)
-    return np.asarray((np.maximum(x, y) != Sorting.NONE) & np.logical_not(both_random))

@@ -14,14 +14,12 @@ from hsic.inference.rows.changes import Changes
 from hsic.inference.rows.correlations import pair_log_pvalues
 from hsic.inference.rows.order import (
     SUGGESTIVE,
-    Sorting,
     both_serial,
     column_pvalues,
     single_columns,
-    sorted_by_either,
-    sorting,
     variable_pvalue,
 )
+from hsic.inference.rows.sorting import Sorting, sorted_by_either, sorting
 from hsic.inputs.columns import Block
 from hsic.inputs.variables import Variable
 from hsic.runtime.arrays import Array, spans
@@ -77,7 +75,9 @@ def _sorting(variable: Variable, groups: Array | None) -> Sorting:
     """A variable is a sort key if all of its columns that depend on their past are."""
     columns = single_columns(variable)
     serial = column_pvalues(columns, groups) * len(columns) <= SUGGESTIVE if len(columns) > 1 else [True]
-    return min((sorting(column, groups) for column in compress(columns, serial)), default=Sorting.NONE)
+    found = [sorting(column, groups) for column in compress(columns, serial)]
+    # The columns of a design do not all show that they are one.
+    return Sorting.DESIGN if 2 * found.count(Sorting.DESIGN) >= len(found) > 0 else min(found, default=Sorting.NONE)
 
 
 def series_test(

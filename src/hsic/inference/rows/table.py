@@ -7,17 +7,15 @@ import numpy as np
 
 from hsic.inference.rows.order import (
     SUGGESTIVE,
-    Sorting,
     both_serial,
     centred_within,
     column_pvalues,
     features_of,
     lagged_products,
-    sorted_by_either,
-    sorting,
     standardised,
 )
 from hsic.inference.rows.series import column_log_pvalues
+from hsic.inference.rows.sorting import Sorting, sorted_by_either, sorting
 from hsic.inputs.columns import Block
 from hsic.runtime.arrays import Array, spans
 
