@@ -57,7 +57,7 @@ class Measure:
 
 
 @dataclass(frozen=True)
-class HeldFixed:
+class Conditioning:
     """z on the rows of a test."""
 
     z: list[Covariate]
@@ -71,7 +71,7 @@ class HeldFixed:
     regressor: Any = None
 
     @classmethod
-    def of(cls, sample: Sample, null: Null, estimator: Estimator, regressor: Any = None) -> "HeldFixed | None":
+    def of(cls, sample: Sample, null: Null, estimator: Estimator, regressor: Any = None) -> "Conditioning | None":
         """From the role z of `sample`, and the strata of `null`. None if nothing there varies."""
         require_choice("estimator", estimator, ("unbiased", "biased"))
         if regressor is not None:
@@ -95,15 +95,15 @@ class HeldFixed:
             return sample
         return replace(sample, variables={**sample.variables, "strata": as_variable(self.strata, "strata")})
 
-    def on(self, rows: Sample) -> "HeldFixed":
+    def on(self, rows: Sample) -> "Conditioning":
         """For the `rows` that a test has kept of a `labelled` sample."""
         if rows.n == len(self.z[0].codes):
             return self
         if self.shuffled:
             return replace(self, z=columns_of(rows["z"]), strata=row_codes(rows["strata"].values))
-        return HeldFixed.of(rows, self.null, self.estimator, self.regressor) or self
+        return Conditioning.of(rows, self.null, self.estimator, self.regressor) or self
 
-    def take(self, kept: Array) -> "HeldFixed":
+    def take(self, kept: Array) -> "Conditioning":
         """On the rows where `kept` is true, by the same method."""
         if kept.all():
             return self

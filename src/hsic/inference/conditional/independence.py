@@ -8,7 +8,7 @@ from hsic.engine.planner import Job
 from hsic.engine.statistic import Estimator, Statistic
 from hsic.grams.approximations import ApproximationChoice
 from hsic.inference.conditional.columns import has_no_columns
-from hsic.inference.conditional.holding import HeldFixed, Measure
+from hsic.inference.conditional.holding import Conditioning, Measure
 from hsic.inference.independence import hsic_of
 from hsic.inference.result import Result, result_of
 from hsic.inference.run import Build, run_test
@@ -61,7 +61,7 @@ def conditional_test(
     require_level("alpha", alpha)
     null, measures = as_null(null), Measure.each(kernel, approximation)
     sample = as_sample({"x": x, "y": y, **({} if has_no_columns(z) else {"z": z}), **null.design()}, nan_policy)
-    held = HeldFixed.of(sample, null, estimator, regressor)
+    held = Conditioning.of(sample, null, estimator, regressor)
     if held is None or sample["x"].constant or sample["y"].constant:
         return _plain(sample, held is None, hsic_of(kernel, approximation, estimator), null, alpha, rng)
 

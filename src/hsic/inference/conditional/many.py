@@ -9,7 +9,7 @@ import numpy as np
 
 from hsic.engine.planner import Job
 from hsic.engine.statistic import Estimator, Statistic
-from hsic.inference.conditional.holding import MIN_REGRESSION_ROWS, HeldFixed, Measure
+from hsic.inference.conditional.holding import MIN_REGRESSION_ROWS, Conditioning, Measure
 from hsic.inference.conditional.residuals import Residual
 from hsic.inference.independence import hsic_of
 from hsic.inference.run import Build, Trial, run_test
@@ -41,7 +41,7 @@ class PairsGiven:
 
     def __init__(self, variables: Sequence[Variable], design: Sample, settings: Settings) -> None:
         self.variables, self.design, self.settings = variables, design, settings
-        self.held = HeldFixed.of(design, settings.null, settings.estimator, settings.regressor)
+        self.held = Conditioning.of(design, settings.null, settings.estimator, settings.regressor)
         self._fits: dict[int, Residual] = {}
 
     @property
