@@ -67,6 +67,8 @@ BATCH_SORTED_ROWS = 20_000
 """Past this, distance covariance by sorting is worth sharing among threads."""
 SERIAL_BLAS_WORK = 3e5
 """Below this many multiplications, BLAS starts no threads and so need not be held."""
+COUNTED_CUTS_ROWS = 3000
+"""From here on, counting the cuts below each value, which has no branches, is faster than a binary search."""
 COMPARED_BLOCKS = 128
 """Samples are compared by blocks of rows once the smallest can have this many. Fewer would cost power."""
 MOST_COMPARED_BLOCKS = 16_384

@@ -148,7 +148,11 @@ def encode(name: str, block: Block, keep: Collection[str] = ()) -> tuple[BinnedC
         return BinnedColumn(name, bins.levels(np.bincount(found, minlength=len(bins)))), codes
     if len(first) > MAX_LEVELS:
         first = first[_cell_starts(Levels(ordered[first], np.diff(first, append=len(values))))]
-    codes[known] = ordered[first[1:]].searchsorted(values, side="right")
+    cuts = ordered[first[1:]]
+    if len(values) < planner.COUNTED_CUTS_ROWS:
+        codes[known] = cuts.searchsorted(values, side="right")
+    else:
+        codes[known] = (values >= cuts[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
     counts = np.diff(first, append=len(values))
     middles = ordered[first + (counts - 1) // 2] / 2 + ordered[first + counts // 2] / 2
     return BinnedColumn(name, Levels(middles, counts)), codes
