@@ -22,6 +22,8 @@ Slots: TypeAlias = Mapping[str, str]
 _PATIENCE = 0.3
 """Seconds after which work reports its progress, and is given up once it is out of date. Shorter work is finished, so
 that a slider which is being dragged shows something."""
+_PAUSE = 0.15
+"""Seconds for which the controls must rest before panels that are out of view catch up."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Session:
         self._panels, self._send = [panel for lane in lanes for panel in lane], send
         self._changed = threading.Condition()
         self._controls, self._number, self._open = Controls(), 0, True
+        self._updated = 0.0
         self._wanted: Collection[str] = ()
         self._in_view: Collection[str] = ()
         self._shown: dict[str, Controls] = {}
@@ -73,6 +76,7 @@ class Session:
         """Bring the `wanted` panels up to date, those `in_view` first. Replies carry the request's `number`."""
         with self._changed:
             self._number, self._controls, self._wanted, self._in_view = number, controls, wanted, in_view
+            self._updated = time.monotonic()
             self._reply()
             self._changed.notify_all()
 
@@ -88,16 +92,22 @@ class Session:
     def _reply(self, **more: Any) -> None:
         self._send({"number": self._number, "stale": [panel.name for panel in self._stale(self._panels)], **more})
 
-    def _work(self, lane: Sequence[Panel]) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: not self._open or self._stale(lane))
-                if not self._open:
-                    return
+    def _next(self, lane: Sequence[Panel]) -> tuple[Panel, Controls] | None:
+        """Wait for a panel to show. None once the page has closed."""
+        with self._changed:
+            while self._open:
                 # Of equals, the one that has waited longest goes first, so that a dragged slider moves them all.
                 waiting = {name: place for place, name in enumerate(self._shown)}
-                panel = min(self._stale(lane), key=lambda p: (p.name not in self._in_view, waiting.get(p.name, -1)))
-                controls = self._controls
+                stale = sorted(self._stale(lane), key=lambda p: (p.name not in self._in_view, waiting.get(p.name, -1)))
+                pause = self._updated + _PAUSE - time.monotonic()
+                if stale and (stale[0].name in self._in_view or pause <= 0):
+                    return stale[0], self._controls
+                self._changed.wait(pause if stale else None)
+        return None
+
+    def _work(self, lane: Sequence[Panel]) -> None:
+        while task := self._next(lane):
+            panel, controls = task
             with suppress(_Superseded), own_threads(), reporting(self._listener(panel, controls)):
                 if panel.sketch and _differ(self._shown.get(panel.name), controls, panel.reads):
                     self._deliver(panel, panel.slots(controls, sketch=True), None)

@@ -1,4 +1,5 @@
 // The table view: opening and saving files, opening a pair, and zooming.
+import { ask } from "./line.js";
 import { change, onChange, setup, state } from "./state.js";
 import { all, ARROWS, clamp, notify, one, shares, showWork } from "./view.js";
 
@@ -108,7 +109,9 @@ document.addEventListener("click", ({ target }) => {
   const [x, y] = JSON.parse(pair), card = one("#pair");
   change({ x, y });
   const { top } = card.getBoundingClientRect();
-  if (top < 0 || top > innerHeight / 2) card.scrollIntoView();
+  if (top >= 0 && top < innerHeight / 2) return;
+  card.scrollIntoView();
+  ask();
 });
 document.addEventListener("change", ({ target }) => {
   if (target.dataset.option) setOption(target);
