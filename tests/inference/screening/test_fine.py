@@ -86,7 +86,7 @@ def test_whole_numbers_are_still_found_as_counts():
     features = rng.normal(size=(300, 2))
     counts = rng.poisson(20 * np.exp(0.1 * features[:, 0]))
     as_counts = hsic.feature_scores(features, counts + 0.5)[1][0]
-    assert hsic.feature_scores(features, counts)[1][0] == pytest.approx(2 * as_counts, rel=1e-3)
+    assert hsic.feature_scores(features, counts)[1][0] == pytest.approx(as_counts / 0.9, rel=1e-3)
 
 
 def test_two_readings_keep_the_level():

@@ -21,6 +21,8 @@ _TARGET_LABELS = 0.5
 """The share of the level for reading a whole-number target as labels, which it is in every classification."""
 _FEATURE_LABELS = 0.2
 """The same for a feature. Those are more often counts."""
+_THIN_TAIL = 0.2
+"""What is left of either where the largest value is rare, as it is for counts and seldom for classes."""
 
 
 @own_threads()
@@ -59,6 +61,8 @@ def _readings(block: Block, labels_share: float) -> list[tuple[Block, float]]:
     # Two values are the same either way, and labels that seldom recur can show nothing.
     if not 2 < len(distinct) <= len(values) / 2:
         return [(block, 1.0)]
+    if np.count_nonzero(values == distinct[-1]) <= len(values) / len(distinct) / 4:
+        labels_share *= _THIN_TAIL
     labels = np.full((len(known), 1), -1)
     labels[known, 0] = codes
     return [(block, 1 - labels_share), (Block(labels, categorical=True), labels_share)]
