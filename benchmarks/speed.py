@@ -2,8 +2,6 @@
 
 import dcor
 import numpy as np
-from causallearn.utils.KCI.KCI import KCI_UInd
-from causallearn.utils.RCIT.RCIT import RIT
 from common import best_time, duration, print_table
 
 import hsic
@@ -34,8 +32,6 @@ def nystrom_loop(x, y, rank=80):
 
 PEERS = {
     "dcor": distance_covariance,
-    "causal-learn RIT": lambda x, y: RIT().compute_pvalue(x, y),
-    "causal-learn KCI_UInd": lambda x, y: KCI_UInd().compute_pvalue(x, y),
     "NumPy loop": nystrom_loop,
 }
 GAUSSIAN = {"kernel": hsic.Gaussian()}
@@ -46,9 +42,7 @@ JOBS = [
     ("`Distance()`", 1500, 1, {"kernel": hsic.Distance()}, "dcor"),
     ("`Gaussian()`", 2000, 20, GAUSSIAN, "dcor"),
     ("default", 2000, 20, {}, "dcor"),
-    ("default", 1_000_000, 1, {}, "causal-learn RIT"),
     ("`Gaussian()`, `Nystrom(rank=80)`", 1500, 1, {**GAUSSIAN, "approximation": hsic.Nystrom(80)}, "NumPy loop"),
-    ("`Gaussian()`, `Spectral()`", 5000, 1, {**GAUSSIAN, "null": hsic.Spectral()}, "causal-learn KCI_UInd"),
 ]
 
 
