@@ -220,3 +220,14 @@ def test_a_few_outliers_are_a_change():
     rng = np.random.default_rng(0)
     a, b = rng.normal(size=(2, 5000))
     assert hsic.two_sample_test(a, np.where(rng.random(5000) < 0.006, 50, b), rng=0).reject
+
+
+@pytest.mark.parametrize("common", [np.nan, 0])
+def test_rows_that_agree_in_a_common_value_and_a_count_are_no_copies(common):
+    rng = np.random.default_rng(0)
+
+    def table(n):
+        amount = np.where(rng.random(n) < 0.1, common, rng.lognormal(size=n))
+        return {"label": rng.choice(list("abcd"), n), "count": rng.poisson(1, n), "amount": amount}
+
+    assert hsic.two_sample_test(table(700), table(3000), rng=0).n_copies == 0

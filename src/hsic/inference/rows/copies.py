@@ -22,6 +22,8 @@ _MANY_VALUES = 20
 """A column needs so many distinct values to tell rows apart by itself,"""
 _MANY_COLUMNS = 8
 """and otherwise a row needs so many columns."""
+_CROWD = 4
+"""A value of the key is common if this many times the usual number of different rows have it."""
 _NEAR = 3
 """How many distinct values apart two numbers may be, and still show a dependence that would also make ties."""
 _COLUMNS = 32
@@ -107,8 +109,14 @@ def _copies(columns: Sequence[Block]) -> Array | None:
     fine = bool(numeric) and len(levels[numeric[0]].counts) >= min(_MANY_VALUES, max(n / 3, _MANY_VALUES // 2))
     if len(columns) < 2 or not (fine or len(numeric) >= _MANY_COLUMNS):
         return None
-    telling = np.any([_telling(levels[j]) for j in numeric], axis=0)
-    if not fine:
+    tells = np.array([_telling(levels[j]) for j in numeric])
+    telling = tells.any(axis=0)
+    if fine:
+        # Where the key is missing or at its limit, many rows share it, so coarser columns agree by chance.
+        key, many = levels[numeric[0]], [len(levels[j].counts) >= _MANY_VALUES for j in numeric]
+        shared = key.counts[key.codes] > _CROWD * np.median(key.counts)
+        telling &= ~shared | (tells[many][1:].sum(axis=0) >= 2)
+    else:
         # Some people give the same answer to every question.
         telling &= np.any([values[j][first] != values[numeric[0]][first] for j in numeric], axis=0)
     firsts = np.where(telling[cell] & ~_standing_still(values[numeric[0]], hashes), first[cell], np.arange(n))
