@@ -42,6 +42,10 @@ def test_a_rare_outcome_is_not_learned_by_heart():
     assert not result.notes
 
 
+def test_variables_that_do_not_follow_z_keep_their_link():
+    assert all(hsic.conditional_test(x, x + F, Z[:, 0], rng=0).at_floor for x in (E, E[::-1], 1.0 * (E > 0)))
+
+
 def test_thousands_of_labels():
     rng = np.random.default_rng(2)
     site, (z, e, f) = np.arange(3000) // 3, rng.normal(size=(3, 3000))

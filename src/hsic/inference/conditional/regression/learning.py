@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hsic.inference.conditional.columns import Covariate, orthonormal, standardised
+from hsic.inference.conditional.columns import Covariate, orthonormal, standardised, unless_rounding
 from hsic.inference.conditional.regression.basis import Predictors
 from hsic.inference.conditional.regression.cycles import Axis, strongest_cycle
 from hsic.inference.conditional.regression.edges import Edges
@@ -54,7 +54,8 @@ class Trend:
 
     @property
     def fitted(self) -> Array:
-        return self.targets - self.residuals
+        # With no trend, this difference is rounding error, which gives the targets away.
+        return unless_rounding(self.targets - self.residuals, self.targets)
 
     @property
     def exact(self) -> bool:
