@@ -128,7 +128,6 @@ class Ridge:
 
     def leverage(self) -> Array:
         """The diagonal of the map."""
-        from scipy.linalg.blas import strmm
 
         values, live, root = self.basis.values, self.live, self.root[self.live].astype(np.float32)
         if not len(live):
@@ -136,7 +135,7 @@ class Ridge:
 
         def piece(rows: slice) -> Array:
             # The root is triangular, which halves the work.
-            rotated = strmm(
+            rotated = scipy_linalg().blas.strmm(
                 1.0, root, values[rows].take(live, axis=1).astype(np.float32).T, trans_a=True, overwrite_b=True
             )
             return np.asarray(np.einsum("ji,ji->i", rotated, rotated))
