@@ -20,7 +20,7 @@ _MOST_LAG = 24
 _NEIGHBOURS = 6
 _VALUE, _SIZE, _ALL = slice(0, 1), slice(1, 2), slice(None)
 _BREAKS_SHARE = 0.5
-"""Of the level, where both columns come in blocks. benchmarks/series.py measures what this and the shares below buy."""
+"""Of the level, where both columns come in blocks. benchmarks/series.py checks the level and power of all shares."""
 
 
 @dataclass(frozen=True)
