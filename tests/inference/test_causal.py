@@ -13,7 +13,7 @@ from hsic.inference.conditional import holding
 
 a, b, e, f = np.random.default_rng(0).normal(size=(4, 400))
 c = a**2 + np.sin(2 * b) + e / 2
-DATA = np.column_stack([a, b, c, np.tanh(c - 1) + 0.6 * f])
+DATA = np.column_stack([a, b, c, np.tanh(c - 1) + 0.6 * f[::-1]])
 FRAME = pd.DataFrame(DATA, columns=list("abcd"))
 
 
