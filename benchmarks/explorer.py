@@ -3,10 +3,12 @@
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from common import duration, print_table
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
@@ -16,7 +18,7 @@ from tabs import chromium_tab
 import hsic
 
 LESSON = [
-    ("data set", "#data", "adaptive", ["circle", "sine", "line", "parabola"]),
+    ("data set", "#data", "pearson", ["circle", "sine", "line", "parabola"]),
     ("points", "#n", "scatter", range(190, 202)),
     ("New sample, seen in part 1", "[data-action=resample]", "pearson", [None]),
     ("New sample, seen in part 4", "[data-action=resample]", "curve", [None]),
@@ -48,15 +50,25 @@ TIME_ONE = """([selector, value]) => new Promise(done => {
 })"""
 
 
+def processor_time():
+    """Of the server and the browser, over all their threads. Unlike the clock, it leaves out other programs' load."""
+    total = 0.0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += 0 if "playwright" in process.exe() else sum(process.cpu_times()[:2])
+    return total
+
+
 def latencies(tab, controls):
     for name, selector, slot, values in controls:
         tab.show(f'main:not([hidden]) [data-slot="{slot}"]')
         times = []
         for value in list(values) * (12 // len(values)):
             arguments = [selector.format(value), None] if "{}" in selector else [selector, value]
-            times.append(tab.js(TIME_ONE, arguments) / 1000)
+            began = processor_time()
+            times.append((tab.js(TIME_ONE, arguments) / 1000, processor_time() - began))
             tab.settle()
-        yield name, duration(np.median(times)), duration(max(times))
+        yield name, *map(duration, np.median(times, axis=0))
 
 
 def rankings(tab, folder):
@@ -66,19 +78,12 @@ def rankings(tab, folder):
     frame.to_csv(folder / "large.csv", index=False)
     frame.to_parquet(folder / "large.parquet")
     for path in sorted(folder.glob("large.*")):
-        began = time.perf_counter()
+        began = np.array([time.perf_counter(), processor_time()])
         with explorer(path) as url:
             tab.go(url)
             tab.until(".ranked")
-            started = time.perf_counter() - began
-            tab.settle()
-            began = time.perf_counter()
-            tab.upload(path)
-            yield (
-                f"{path.suffix[1:]}, {path.stat().st_size / 1e6:.0f} MB",
-                duration(started),
-                duration(time.perf_counter() - began),
-            )
+            times = [time.perf_counter(), processor_time()] - began
+        yield f"{path.suffix[1:]}, {path.stat().st_size / 1e6:.0f} MB", *map(duration, times)
 
 
 if __name__ == "__main__":
@@ -86,5 +91,5 @@ if __name__ == "__main__":
         pd.DataFrame(hsic.datasets.birds(340, rng=0)).to_csv(Path(name) / "birds.csv", index=False)
         with explorer(Path(name) / "birds.csv") as url:
             rows = [*latencies(tab.open(f"{url}#lesson"), LESSON), *latencies(tab.open(url), TABLE)]
-        print_table(["Control", "Median time to its picture", "Slowest of 12"], rows)
-        print_table(["200,000 x 40", "From the command to the ranking", "From an upload"], rankings(tab, Path(name)))
+        print_table(["Control", "Clock", "Processor"], rows)
+        print_table(["200,000 x 40", "Clock", "Processor"], rankings(tab, Path(name)))
