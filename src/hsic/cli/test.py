@@ -15,7 +15,8 @@ from hsic.cli.reading import ReadFlags, load
 from hsic.cli.streaming import opened
 from hsic.cli.terminal import show
 from hsic.cli.writing import check_picture, write_picture
-from hsic.inference.screening.columns import is_identifier, present
+from hsic.inference.screening.columns import is_identifier
+from hsic.inputs.columns import present
 from hsic.inputs.files.table import name_key
 
 

@@ -62,6 +62,11 @@ class Block:
         return np.asarray(~np.isfinite(self.values).all(axis=1))
 
 
+def present(column: Block) -> Array:
+    """Which rows of a single column hold a value."""
+    return column.values[:, 0] >= 0 if column.categorical else np.isfinite(column.values[:, 0])
+
+
 def blocks_of(data: Any, name: str) -> list[Block]:
     """Split `data`, whose first axis is the rows. `name` is for messages."""
     if isinstance(data, Block):

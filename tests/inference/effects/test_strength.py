@@ -135,6 +135,14 @@ def test_repeated_rows_in_clusters_do_not_narrow_the_interval():
     assert np.ptp(clustered.strength_interval) == pytest.approx(np.ptp(strength(x[::4], y[::4])[1:]), rel=0.3)
 
 
+def test_the_wanderings_of_two_walks_are_not_called_a_curve():
+    def shape(seed):
+        x, noise = np.random.default_rng(seed).normal(size=(2, 250)).cumsum(axis=1)
+        return hsic.independence_test(x, 0.4 * x + noise, rng=0).shape
+
+    assert sum(any(word in shape(seed) for word in ("waves", "peak", "dip")) for seed in range(10)) <= 1
+
+
 def test_a_time_series_gets_a_wider_interval_and_an_undecided_one_starts_at_zero():
     x, noise = signal.lfilter([1], [1, -0.9], [X[:1000], E[:1000]])
     found, plain = hsic.independence_test(x, x + noise, rng=0), strength(x, x + noise)

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from hsic.inference.comparing.views import Layout, Rows
-from hsic.inference.screening.columns import MISSING, BinnedColumn, encode, present
-from hsic.inputs.columns import Block
+from hsic.inference.screening.columns import MISSING, BinnedColumn, encode
+from hsic.inputs.columns import Block, present
 from hsic.inputs.levels import Levels
 from hsic.inputs.variables import Sample
 from hsic.runtime.arrays import Array

@@ -16,8 +16,8 @@ from hsic.inference.comparing.stacking import compared_columns, require_rows, st
 from hsic.inference.comparing.statistic import Comparison
 from hsic.inference.comparing.units import Units, block_size
 from hsic.inference.run import Trial, run_test
-from hsic.inference.screening.columns import named_blocks, present
-from hsic.inputs.columns import Block
+from hsic.inference.screening.columns import named_blocks
+from hsic.inputs.columns import Block, present
 from hsic.inputs.partitions.source import is_partitioned
 from hsic.inputs.variables import Sample, Variable, as_sample
 from hsic.nulls.base import Null, as_null

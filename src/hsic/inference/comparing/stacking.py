@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hsic.inference.screening.columns import present, reason_to_set_aside
-from hsic.inputs.columns import Block
+from hsic.inference.screening.columns import reason_to_set_aside
+from hsic.inputs.columns import Block, present
 from hsic.inputs.files.table import counted, find_all, listed, name_key
 from hsic.inputs.variables import MIN_ROWS
 from hsic.runtime.arrays import Array

@@ -189,15 +189,23 @@ class Rows(Relation):
     def table(self) -> Crossed:  # type: ignore[override]
         return replace(Crossed.of(self._levelled[0], self._levelled[1], self.strata), effect=self._effect).trimmed()
 
+    @cached_property
+    def _cautious(self) -> "Rows":
+        """With the suspected clusters taken as real."""
+        return Rows(self.variables, strata=self.strata, given=self.given, held=self.held, clusters=self.suspected)
+
     def _strength(self) -> Array:
         plain = self._single and self.strata is None and not self.given
         found = super()._strength() if plain else self._fitted[2].strength
         if self.suspected is None:
             return found
-        _, low, high = Rows(self.variables, strata=self.strata, given=self.given, clusters=self.suspected).strength
+        _, low, high = self._cautious.strength
         return np.array([found[0], min(found[1], low), max(found[2], high)])
 
     def _shape(self) -> Shape:
+        if self.suspected is not None and self.strength[1] == 0:
+            # Two slow series wander into curves that mean nothing, so their rows must not all count.
+            return self._cautious.shape
         if self._opposed is not None:
             return Shape(Pattern("unclear", self.table.x, self.table.y), held=self.held, reverses=True)
         carriers = None

@@ -8,8 +8,8 @@ import numpy as np
 
 from hsic.inference.rows.breaks import break_chances
 from hsic.inference.rows.filters import Filtered, prewhiten, steadied
-from hsic.inference.rows.order import MIN_SERIES_ROWS, centred_within, known_rows, standardised
-from hsic.inputs.columns import Block
+from hsic.inference.rows.order import MIN_SERIES_ROWS, centred_within, standardised
+from hsic.inputs.columns import Block, present
 from hsic.inputs.levels import levels_of
 from hsic.runtime.arrays import Array
 
@@ -39,7 +39,7 @@ class Changes:
         features = np.zeros((len(columns), 2 + _SHAPES, n), np.float32)
         found = cls._plain(features)
         for i, column in enumerate(columns):
-            if (known := known_rows(column)).sum() >= MIN_SERIES_ROWS:
+            if (known := present(column)).sum() >= MIN_SERIES_ROWS:
                 filtered, found.breaks[i, known] = _describe(column.values[known, 0], column.categorical)
                 found.features[i][: len(filtered), known] = [_bounded(each) for each in filtered]
                 found.stationary[i] = all(each.stationary for each in filtered[:2])
@@ -67,7 +67,7 @@ class Changes:
         # The step from one group into the next is no change within either.
         inner = np.append(True, groups[1:] == groups[:-1]) | (np.count_nonzero(np.diff(groups)) > len(groups) / 4)
         for row, column in zip(values, (*columns, *given), strict=True):
-            if (known := known_rows(column)).sum() >= MIN_SERIES_ROWS:
+            if (known := present(column)).sum() >= MIN_SERIES_ROWS:
                 series = indicators(column.values[known, 0])[:1] if column.categorical else column.values[known].T
                 row[known] = _bounded(prewhiten(centred_within(series.astype(float), groups[known])[0]))
         own, others = np.split(values * inner, [len(columns)])

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from hsic.engine import planner
-from hsic.inputs.columns import Block
+from hsic.inputs.columns import Block, present
 from hsic.inputs.variables import Variable
 from hsic.runtime.arrays import Array
 
@@ -30,10 +30,6 @@ def single_columns(variable: Variable, most: int = _COLUMNS) -> list[Block]:
         for block in variable.blocks
         for j in range(0, block.values.shape[1], step)
     ]
-
-
-def known_rows(column: Block) -> Array:
-    return column.values[:, 0] >= 0 if column.categorical else np.isfinite(column.values[:, 0])
 
 
 def standardised(series: Array) -> Array:
@@ -123,7 +119,7 @@ def features_of(column: Block) -> Array:
     """`level_and_spread`, at their means where the column has no value."""
     if column.missing() is None:
         return level_and_spread(column)
-    known, series = known_rows(column), np.zeros((2, len(column.values)), np.float32)
+    known, series = present(column), np.zeros((2, len(column.values)), np.float32)
     if known.any():
         series[:, known] = standardised(level_and_spread(replace(column, values=column.values[known])))
     return series

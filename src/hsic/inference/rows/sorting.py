@@ -5,8 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from hsic.engine import planner
-from hsic.inference.rows.order import known_rows
-from hsic.inputs.columns import Block
+from hsic.inputs.columns import Block, present
 from hsic.runtime.arrays import Array
 
 _FEW_CODES = 12
@@ -33,7 +32,7 @@ def sorting(column: Block, groups: Array | None = None) -> Sorting:
 
     Steady growth also never falls, but its steps are neither as alike as a grid's nor as unequal as a sample's.
     """
-    known = known_rows(column)
+    known = present(column)
     values = column.values[known, 0]
     runs = values[np.append(True, values[1:] != values[:-1])[: len(values)]]
     labelled = column.categorical or (len(runs) <= _FEW_CODES and (runs % 1 == 0).all())

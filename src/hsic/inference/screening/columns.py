@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hsic.engine import planner
-from hsic.inputs.columns import Block, blocks_of
+from hsic.inputs.columns import Block, blocks_of, present
 from hsic.inputs.files.table import Table, distinct_names
 from hsic.inputs.levels import Bins, Levels, fold_labels
 from hsic.inputs.variables import MIN_ROWS
@@ -96,10 +96,6 @@ def named_blocks(table: Any, role: str = "table") -> dict[str, Block]:
 def by_name(columns: Sequence[Block]) -> dict[str, Block]:
     names = [str(i) if block.name is None else block.name for i, block in enumerate(columns)]
     return dict(zip(names if len(set(names)) == len(names) else distinct_names(names), columns, strict=True))
-
-
-def present(block: Block) -> Array:
-    return block.values[:, 0] >= 0 if block.categorical else np.isfinite(block.values[:, 0])
 
 
 def is_identifier(labels: int, rows: int) -> bool:

@@ -12,8 +12,8 @@ from hsic.inference.effects.correlation import straight, strengths
 from hsic.inference.effects.keeping import some
 from hsic.inference.effects.levelled import Crossed, Levelled
 from hsic.inference.effects.relation import POINTS, Counted, Relation, Rows, Shape, single_columns
-from hsic.inference.screening.columns import BinnedColumn, present
-from hsic.inputs.columns import Block
+from hsic.inference.screening.columns import BinnedColumn
+from hsic.inputs.columns import Block, present
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import own_threads, parallel
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from hsic.engine import planner
 from hsic.grams.neighbours import FAR_SKEWNESS, Neighbours, fine_levels, label_partners, standardised
-from hsic.inference.screening.columns import present
-from hsic.inputs.columns import Block
+from hsic.inputs.columns import Block, present
 from hsic.kernels.adaptive import positions
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import parallel

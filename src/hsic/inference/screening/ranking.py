@@ -14,7 +14,7 @@ from hsic.inputs.files.table import counted, listed
 from hsic.inputs.variables import MIN_ROWS
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_choice, require_level, require_memory
-from hsic.runtime.remedies import joined
+from hsic.runtime.remedies import Message, Remedy, joined
 
 ANALYTIC = "analytic permutation tail"
 
@@ -22,7 +22,7 @@ ANALYTIC = "analytic permutation tail"
 def floor_note(floor: float, pairs: int) -> str:
     return (
         f"This null gives no p-value below {floor:.2g}, so a lone dependent pair among {pairs:,} "
-        'cannot survive the correction. Test fewer pairs, or use the "max-t" correction.'
+        "cannot survive the correction. Test fewer pairs, or use " + Message(Remedy("correction", "max-t"), ".")
     )
 
 
@@ -54,7 +54,7 @@ class ScreenPlan:
         if target is not None and target in set_aside:
             raise ValueError(f"The target {target!r} cannot be tested (" + set_aside[target] + ").")
         if len(columns) < 2:
-            reasons = joined(", ", [f"{name!r} (" + why + ")" for name, why in list(set_aside.items())[:12]])
+            reasons = joined(", ", [f"{name} (" + why + ")" for name, why in list(set_aside.items())[:12]])
             aside = " Set aside: " + reasons + "." if set_aside else ""
             raise ValueError(f"At least 2 columns that vary are needed, and there are {len(columns)}." + aside)
         if target is None:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hsic.inference.screening.columns import named_blocks, present
+from hsic.inference.screening.columns import named_blocks
 from hsic.inference.screening.counting import counter_of_codes
 from hsic.inference.screening.fine import add_fine
 from hsic.inference.screening.in_memory import encode_all
 from hsic.inference.screening.scores import score_pairs
-from hsic.inputs.columns import Block
+from hsic.inputs.columns import Block, present
 from hsic.inputs.variables import MIN_ROWS, as_variable
 from hsic.runtime.arrays import Array
 from hsic.runtime.limits import require_memory

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hsic.inference.screening.columns import present
-from hsic.inputs.columns import Block
+from hsic.inputs.columns import Block, present
 from hsic.inputs.levels import levels_of, row_codes
 from hsic.runtime.arrays import Array, spans
 from hsic.runtime.threads import parallel
