@@ -203,9 +203,6 @@ class Rows(Relation):
         return np.array([found[0], min(found[1], low), max(found[2], high)])
 
     def _shape(self) -> Shape:
-        if self.suspected is not None and self.strength[1] == 0:
-            # Two slow series wander into curves that mean nothing, so their rows must not all count.
-            return self._cautious.shape
         if self._opposed is not None:
             return Shape(Pattern("unclear", self.table.x, self.table.y), held=self.held, reverses=True)
         carriers = None
@@ -213,6 +210,9 @@ class Rows(Relation):
             x, y, fit = self._fitted
             carriers = _carrying(x, fit.x), _carrying(y, fit.y)
         pattern = pattern_of(self.table) if self._rivals() else None
+        if self.suspected is not None and pattern and pattern.kind in ("peak", "dip", "waves"):
+            # Two slow series wander into curves that mean nothing, so for those their rows must not all count.
+            return self._cautious.shape
         if not (pattern and pattern.kind == "few rows" and pattern.region):
             return Shape(pattern, carriers, held=self.held)
         x_values, y_values = (block.values[:, 0].astype(float) for block in self._shown)
