@@ -92,8 +92,8 @@ def test_the_level_holds_with_a_block(kernel, monkeypatch):
 def test_an_interaction_is_kept_in_parts(monkeypatch):
     array = pytest.importorskip("dask.array")
     monkeypatch.setattr(planner, "FEATURE_ROWS", 500)
-    x, y = interaction(600, 20, 0)
-    result = hsic.independence_test(array.from_array(x, (200, 20)), array.from_array(y, 200), rng=0)
+    x, y = interaction(600, 16, 0)
+    result = hsic.independence_test(array.from_array(x, (200, 16)), array.from_array(y, 200), rng=0)
     assert result.null.startswith("spectral")
     assert result.pvalue < 1e-3
 

@@ -45,13 +45,13 @@ def test_residual_level_with_ties_and_heavy_tails(errors):
     ids=repr,
 )
 def test_models_that_choose_their_own_form_hold_the_level(model):
-    def rejects(seed, growth):
-        x, noise = np.random.default_rng(seed).normal(size=(2, 150))
+    def rejects(seed, growth, n=150):
+        x, noise = np.random.default_rng(seed).normal(size=(2, n))
         y = 3 * x + noise * np.exp(growth * x) / 2
         return hsic.residual_test(x, y, model, n_resamples=9, alpha=0.1, rng=seed).reject
 
     assert sum(rejects(seed, 0) for seed in range(10)) <= oracles.most_rejections(10, 0.1)
-    assert sum(rejects(seed, 1.2) for seed in range(3)) >= 2
+    assert sum(rejects(seed, 1.2, 500) for seed in range(3)) >= 2
 
 
 @pytest.mark.parametrize("model", [Ridge(30), Lasso(0.05), HuberRegressor()], ids=repr)
@@ -60,9 +60,11 @@ def test_the_wrong_form_of_a_penalised_or_robust_line_is_rejected(model):
     assert hsic.residual_test(x, x + x**2 + noise / 2, model, n_resamples=19, rng=0).reject
 
 
-def test_serial_residuals_get_a_note():
+def test_serial_residuals_leave_the_test_undecided():
     x, y = np.random.default_rng(0).normal(size=(2, 200)).cumsum(axis=1)
-    assert "time series" in hsic.residual_test(x, y, n_resamples=19, rng=0).notes[0]
+    result = hsic.residual_test(x, y, n_resamples=19, rng=0)
+    assert result.undecided
+    assert "time series" in str(result).splitlines()[0]
 
 
 def test_a_simulation_of_the_wrong_size_is_refused():

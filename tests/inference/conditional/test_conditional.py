@@ -156,7 +156,7 @@ def test_units_offsets_and_order_do_not_matter(power, seed):
 
 
 def test_mixed_frames_and_missing_values():
-    site = np.array(list("abc"))[np.arange(200) % 3]
+    site = np.random.default_rng(0).permutation(np.array(list("abc"))[np.arange(200) % 3])
     effect = 2 * (site == "a")
     frame = pd.DataFrame({"x": X + effect, "y": S + F + effect, "u": Z[:, 0], "v": Z[:, 1], "site": site})
     frame.loc[7, "u"] = np.nan

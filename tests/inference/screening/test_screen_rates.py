@@ -118,9 +118,9 @@ def test_shift_holds_the_level_for_time_series():
     values = lfilter([1], [1, -0.9], r.normal(size=(300, 16)), axis=0)[100:]
     values[:, 1] = values[:, 0] ** 2 + r.normal(size=200)
     result = hsic.screen(values, null=hsic.Shift(), rng=0)
-    assert (result.pairs["x"][0], result.pairs["y"][0], result.pairs["pvalue"][0]) == ("0", "1", 1 / 200)
+    assert (result.pairs["x"][0], result.pairs["y"][0], result.pairs["reject"][0]) == ("0", "1", True)
     assert_valid(result.pairs["pvalue"][1:], (0.2, 0.05))
-    assert "no p-value below 0.005" in result.notes[0]
+    assert not any("no p-value below" in note for note in result.notes)
     assert hsic.screen(values, null=ANALYTIC).n_dependent > 30
 
 

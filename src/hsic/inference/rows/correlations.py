@@ -43,9 +43,13 @@ class _Band:
 
 
 def pooled(log_pvalues: Iterable[tuple[Array, float]]) -> Array:
-    """The weighted harmonic mean of a few p-values (Wilson 2019), from their logarithms and their shares."""
+    """The weighted harmonic mean of a few p-values (Wilson 2019), from their logarithms and their shares.
+
+    That mean is a p-value only where it is small. Above 0.05 it is stretched, so that it holds at any level.
+    """
     inverses = [np.log(share) - logs for logs, share in log_pvalues]
-    return np.asarray(np.minimum(-np.logaddexp.reduce(inverses), 0))
+    logs = np.minimum(-np.logaddexp.reduce(inverses), 0)
+    return np.asarray(np.minimum(logs + np.log1p(np.maximum(np.exp(logs) - 0.05, 0)), 0))
 
 
 def pair_log_pvalues(x: Changes, y: Changes) -> Array:

@@ -17,12 +17,13 @@ from hsic.runtime.limits import require_choice, require_level, require_memory
 from hsic.runtime.remedies import Message, Remedy, joined
 
 ANALYTIC = "analytic permutation tail"
+MAX_T = Remedy("correction", "max-t")
 
 
 def floor_note(floor: float, pairs: int) -> str:
     return (
         f"This null gives no p-value below {floor:.2g}, so a lone dependent pair among {pairs:,} "
-        "cannot survive the correction. Test fewer pairs, or use " + Message(Remedy("correction", "max-t"), ".")
+        "cannot survive the correction. Test fewer pairs, or use " + Message(MAX_T, ".")
     )
 
 

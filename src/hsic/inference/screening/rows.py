@@ -14,6 +14,7 @@ from hsic.inference.rows.table import series_log_pvalues
 from hsic.inference.screening.columns import encode
 from hsic.inference.screening.corrections import adjust_unsorted
 from hsic.inference.screening.effects import Pairs
+from hsic.inference.screening.ranking import MAX_T
 from hsic.inference.screening.result import ScreenResult
 from hsic.inputs.columns import Block
 from hsic.inputs.files.table import counted
@@ -89,7 +90,11 @@ def allowing_for_series(
             "shuffle_pvalue": np.full(len(x), np.nan),
         }
         pairs = Pairs(fields, found.pairs.relations, found.pairs.x, found.pairs.y)
-        return replace(found, pairs=pairs, notes=(*result.notes, note))
+        # The series test has no floor, so what was said of the shifts' floor may no longer hold.
+        notes = [
+            each for each in result.notes if MAX_T not in Message(each).remedies or np.nanmin(series) >= logs.min()
+        ]
+        return replace(found, pairs=pairs, notes=(*notes, note))
     found = _with_pvalues(result, np.fmax(logs, series))
     if trusted:
         return replace(result, notes=(*result.notes, SERIES_NOTE)) if found.n_undecided else result
