@@ -1,5 +1,6 @@
 """Exact hypergeometric draws, many at a time and from populations of any size."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -12,7 +13,7 @@ _TABLE_BITS = 21
 """Populations below 2 to this power get a table of log factorials."""
 _FEWEST_DRAWS = 1000
 """For fewer than these, NumPy's loop is faster than operations on arrays."""
-_HAT = 2 * np.sqrt(2 / np.e), 3 - 2 * np.sqrt(3 / np.e)
+_HAT = 2 * math.sqrt(2 * math.exp(-1)), 3 - 2 * math.sqrt(3 * math.exp(-1))
 """Stadlober's constants: the hat's width is the first times the root of (variance + 1/2), plus the second."""
 
 
