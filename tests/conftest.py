@@ -3,9 +3,13 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("quick")
+# Hypothesis also draws the constants of whichever of our modules are loaded, so its examples would depend on which
+# tests a worker ran before.
+providers.is_local_module_file = lambda path: False
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -73,10 +73,16 @@ class Tab:
         box = self.boxes(selector)[0]
         path = [(box["x"] + a * box["width"], box["y"] + b * box["height"]) for a, b in places or [(0.5, 0.5)]]
         self.js("() => void (window.clicked = new Promise(done => addEventListener('click', () => done())))")
-        self.stroke([(round(x), round(y)) for x, y in path], hold)
-        if not places:
-            # A tap becomes a click a moment after the finger has gone.
-            self.js("() => Promise.race([clicked, new Promise((_, fail) => setTimeout(fail, 60_000, 'no click'))])")
+        pixels = [(round(x), round(y)) for x, y in path]
+        self.stroke(pixels, hold)
+        # A tap becomes a click a moment after the finger has gone. A browser takes one that follows a swipe as the end
+        # of its fling, and on a busy machine as a long press, so it is repeated as a person would repeat it.
+        wait = "() => Promise.race([clicked.then(() => true), new Promise(done => setTimeout(done, 10_000, false))])"
+        for tries in range(0 if places else 4):
+            if self.js(wait):
+                break
+            assert tries < 3, "no click"
+            self.stroke(pixels, hold)
         self.settle()
 
     def click(self, label, within="main:not([hidden])"):
@@ -156,7 +162,8 @@ class ChromiumTab(Tab):
             else:
                 mouse.move(x, y)
                 step or mouse.down()
-        self.page.wait_for_timeout(1000 * hold)
+        # A finger that rests before it lifts starts no fling.
+        self.page.wait_for_timeout(1000 * hold + 150 * (self.touch and len(path) > 1))
         self._finger("touchEnd") if self.touch else mouse.up()
 
     def _finger(self, kind, *points):

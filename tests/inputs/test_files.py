@@ -230,7 +230,13 @@ def test_standard_input_and_absent_files(monkeypatch, tmp_path):
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(
-    rows=st.lists(st.tuples(st.floats(-1e9, 1e9), st.text('xyé,;"|', min_size=1, max_size=4)), min_size=1, max_size=9),
+    # A far number that repeats may be a missing code, about which the reader asks.
+    rows=st.lists(
+        st.tuples(st.floats(-1e9, 1e9), st.text('xyé,;"|', min_size=1, max_size=4)),
+        min_size=1,
+        max_size=9,
+        unique_by=lambda row: row[0],
+    ),
     delimiter=st.sampled_from(",;\t"),
     decimal=st.sampled_from(".,"),
     title=st.sampled_from(["", "A title\r\n\r\n"]),
