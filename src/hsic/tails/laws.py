@@ -8,7 +8,6 @@ from typing import Protocol
 import numpy as np
 
 from hsic.runtime.arrays import Array
-from hsic.runtime.threads import scipy_linalg
 from hsic.tails.chi2 import weighted_chi2_logsf
 
 _TERMS = 40
@@ -73,7 +72,14 @@ class Law:
 
 def side_by_side(correlations: Sequence[Array]) -> Array:
     """The correlations of several groups of scores, taking the groups to be unrelated, which errs on the safe side."""
-    return np.asarray(scipy_linalg().block_diag(*correlations))
+    # SciPy's block_diag would cost a command half a second to import.
+    sizes = [len(each) for each in correlations]
+    return np.block(
+        [
+            [own if i == j else np.zeros((len(own), size)) for j, size in enumerate(sizes)]
+            for i, own in enumerate(correlations)
+        ]
+    )
 
 
 def gamma_logsf(value: float, mean: float, variance: float) -> float:
