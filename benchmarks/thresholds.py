@@ -67,7 +67,7 @@ def cases():
         "a line, Gaussian factor": (one_column(4, 4), planner.FACTOR_ROWS - 1, gaussian),
         "a rare value, bins": (rare_value, binned, {}),
         "a wave of 2 periods, bins": (wave(2, 5), binned, {}),
-        "a wave of 12 periods, bins": (wave(12, 7), binned, {}),
+        "a wave of 12 periods, bins": (wave(12, 12), binned, {}),
     }
 
 

@@ -110,7 +110,7 @@ def whole_weight(growth: float) -> float:
 
     With hardly more rows they can add nothing, and at full weight would double the search.
     """
-    return min(0.7 * growth, 1.0)
+    return min(0.5 + 1.2 * (growth - 1), 1.0)
 
 
 def whole_share(growth: float) -> float:
