@@ -60,6 +60,15 @@ def test_the_wrong_form_of_a_penalised_or_robust_line_is_rejected(model):
     assert hsic.residual_test(x, x + x**2 + noise / 2, model, n_resamples=19, rng=0).reject
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_that_tie_by_rounding_are_not_taken_for_copies_once_fitted(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.exponential(300, 350).round()
+    y = (10 - x / 170 + rng.normal(size=350) * (0.3 + x / 600)).round(1)
+    found, plain = (hsic.residual_test(x, y, n_resamples=99, null=null, rng=0) for null in (None, hsic.Permutation()))
+    assert (found.n_copies, found.pvalue) == (0, plain.pvalue)
+
+
 def test_serial_residuals_leave_the_test_undecided():
     x, y = np.random.default_rng(0).normal(size=(2, 200)).cumsum(axis=1)
     result = hsic.residual_test(x, y, n_resamples=19, rng=0)

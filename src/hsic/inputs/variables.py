@@ -91,6 +91,8 @@ class Sample:
     notes: tuple[str, ...] = ()
     n_copies: int = 0
     """How many rows were left out as copies of others."""
+    copies_sought: bool = False
+    """Whether copies have been looked for. A second look, at residuals say, would take real ties for copies."""
 
     def __getitem__(self, role: str) -> Variable:
         return self.variables[role]
@@ -101,7 +103,9 @@ class Sample:
 
     def take(self, rows: Array, note: str) -> "Sample":
         variables = {role: variable.take(rows) for role, variable in self.variables.items()}
-        return Sample(variables, self.n_dropped + self.n - len(rows), (*self.notes, note), self.n_copies)
+        return replace(
+            self, variables=variables, n_dropped=self.n_dropped + self.n - len(rows), notes=(*self.notes, note)
+        )
 
 
 def as_variable(data: Any, role: str = "x") -> Variable:

@@ -36,6 +36,9 @@ def copies_note(count: int) -> str:
 
 def without_copies(sample: Sample, roles: Sequence[str] | None = None) -> Sample:
     """The sample with each copied row once. Rows are compared in the variables with these `roles`, or in all."""
+    if sample.copies_sought:
+        return sample
+    sample = replace(sample, copies_sought=True)
     copies = copied_rows([sample[role] for role in roles or sample.variables])
     if copies is None:
         return sample
