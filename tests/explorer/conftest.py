@@ -23,12 +23,12 @@ def _started(browser, required):
         yield tab
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def chromium():
     yield from _started(chromium_tab, required=os.environ.get("CI"))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def firefox():
     yield from _started(firefox_tab, required=False)
 
@@ -50,14 +50,14 @@ def any_tab(request):
     yield from _watched(request.getfixturevalue(request.param))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def birds(tmp_path_factory):
     path = tmp_path_factory.mktemp("tables") / "birds.csv"
     pd.DataFrame(hsic.datasets.birds(rng=0)).to_csv(path, index=False)
     return path
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def url(birds):
     """The address of `hsic explore birds.csv`."""
     with explorer(birds) as address:

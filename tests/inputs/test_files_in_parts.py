@@ -82,7 +82,9 @@ def test_folder_names_are_columns_and_flags_apply(tmp_path, frame, run):
     frame.to_parquet(tmp_path / "whole.parquet")
     frame.to_parquet(tmp_path / "parts", partition_cols=["site", "flag"])
     for flags in ("-x site -y y --missing -999", "-x site -y flag", "-x code -y y --category code --missing -999"):
-        assert_same(run(tmp_path / "parts", *flags.split()), run(tmp_path / "whole.parquet", *flags.split()))
+        # The folders hold the rows in another order, and the file's own order is periodic.
+        given = [*flags.split(), "--null", "permutation"]
+        assert_same(run(tmp_path / "parts", *given), run(tmp_path / "whole.parquet", *given))
 
 
 def test_a_large_file_is_streamed_with_progress_and_no_flag(tmp_path, frame, run, monkeypatch):

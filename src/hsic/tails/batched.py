@@ -21,7 +21,7 @@ _SMOOTH = 1.7
 """How much faster both tails fall as CKA nears 1, where neither side has just two values."""
 _SEPARATION = 0.52
 """How quickly kernels that differ become separate chances of a large score."""
-_MARGIN = 0.2
+_MARGIN = 0.185
 """The share added to a p-value for each factor of e below 0.05. The lesser axes, which are left out, add to a tail.
 It is above the best fit, so that two sparse columns overstate the evidence by less than a factor of 2."""
 
