@@ -1,4 +1,4 @@
-"""`residual_test` with trees and forests, what sharpening buys, and the manual's recipe for causal direction.
+"""`residual_test` with trees and forests, what its constants buy, and the manual's recipe for causal direction.
 
     python benchmarks/residuals.py [models] [constants] [direction] [--runs 100]
 
@@ -18,7 +18,7 @@ from sklearn.preprocessing import SplineTransformer
 from sklearn.tree import DecisionTreeRegressor
 
 import hsic
-from hsic.inference import resampled_errors
+from hsic.inference import resampled_errors, residual
 
 MODELS = {
     "tree, 20 rows a leaf": DecisionTreeRegressor(min_samples_leaf=20),
@@ -52,7 +52,7 @@ def model_rows(runs):
 
 
 def constant_rows(runs):
-    """The level of least squares at 200 rows, as it is and without the sharpening of the errors."""
+    """The level of least squares at 200 rows, as it is and with each safeguard taken out."""
 
     def level(errors):
         draws = np.random.default_rng(0).spawn(runs)
@@ -60,8 +60,12 @@ def constant_rows(runs):
         return f"{np.mean([each.reject for each in found]):.3f}"
 
     yield "none", *map(level, ERRORS.values())
-    with patch.object(resampled_errors, "_STEP", 0):
-        yield "sharpening", *map(level, ERRORS.values())
+    for name, module, constant, value in [
+        ("weights", residual, "_BLURS", 0),
+        ("sharpening", resampled_errors, "_STEP", 0),
+    ]:
+        with patch.object(module, constant, value):
+            yield name, *map(level, ERRORS.values())
 
 
 def misfit(cause, effect):

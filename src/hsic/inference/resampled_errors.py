@@ -36,6 +36,8 @@ class Fit:
 class World:
     function: Array
     errors: Array
+    blur: float
+    """How far the error of a fit typically moves a residual."""
 
     @classmethod
     def of(cls, fit: Fit, x: Variable, shuffled: Array) -> "World":
@@ -48,7 +50,7 @@ class World:
         blur, freedom = _following(shuffled, fit)
         if fit.users and (freedom > _FLEXIBLE or _chooses_its_form(fit, shuffled)) and (own := _own_fit(fit, x)):
             fit, blur = own, _following(shuffled, own)[0]
-        return cls(fit.fitted, _sharpened(fit, blur))
+        return cls(fit.fitted, _sharpened(fit, blur), blur)
 
 
 def _following(noise: Array, fit: Fit) -> tuple[float, float]:

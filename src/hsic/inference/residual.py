@@ -21,7 +21,8 @@ from hsic.inference.rows.copies import without_copies
 from hsic.inference.run import run_test
 from hsic.inputs.levels import Bins
 from hsic.inputs.variables import NanPolicy, Sample, Variable, as_sample, as_variable
-from hsic.kernels.adaptive import Adaptive
+from hsic.kernels.adaptive import Adaptive, Scale
+from hsic.kernels.base import Kernel
 from hsic.kernels.custom import KernelChoice, as_kernel, one_each
 from hsic.kernels.distances import centred
 from hsic.nulls.auto import shuffles
@@ -34,6 +35,11 @@ from hsic.runtime.threads import own_threads
 
 _METHOD = "refitted permutation"
 _BINS = 256
+_BLURS = 25
+"""A scale of the residuals loses weight once it is finer than this many times the blur of the fit. See `_trust`.
+
+Without it, binary errors give p-values below 0.4 in 57% of samples, which tests/inference/test_fitted.py checks.
+"""
 
 
 def residual_test(
@@ -115,6 +121,8 @@ class Refitted(Derived):
             return
         probe = probe_rng.permuted(np.tile(fit.residuals, (min(self.batch, 20), 1)), axis=1)
         self.world = World.of(fit, x, probe)
+        if pair.searching:
+            pair.y.search_weights = pair.y.search_weights * [_trust(each, self.world.blur) for each in pair.y.kernels]
         x_kernel, y_kernel = (as_kernel(each) for each in one_each(kernel, "kernel"))
         with own_threads():
             x_factor = factor_of(x, x_kernel, approximation, x_rng)
@@ -153,6 +161,15 @@ class Refitted(Derived):
             lambda size, rng: scored(self._again(size, rng)), count, self.batch, rng, seconds=seconds, step="Refitting"
         )
         return Resamples(np.concatenate([scored(self.fit.residuals[None]), drawn]), _METHOD)
+
+
+def _trust(kernel: Kernel, blur: float) -> float:
+    """A weight for one scale of the residuals, given how far a fit typically moves them.
+
+    The resamples are drawn from residuals that the first fit has already blurred, so at that scale they are smoother
+    than the true errors, and understate how much a fit shows.
+    """
+    return 1 / np.hypot(1, _BLURS * blur / kernel.bandwidth) if isinstance(kernel, Scale) else 1.0
 
 
 def _design(x: Variable) -> Array:
